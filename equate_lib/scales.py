@@ -6,7 +6,9 @@ from typing import TypeVar
 import numpy as np
 
 from equate_lib.arrays import Array
+from equate_lib.shapes import Histogram, Normal, Shape
 
+NORMAL = Normal()
 Theta = TypeVar("Theta", float, Array)
 
 
@@ -57,21 +59,55 @@ class Quadrature:
 
 @dataclass(frozen=True)
 class Population:
-    """A normal distribution of ability."""
+    """A distribution of ability: theta = mean + sd * z, where z has the given shape."""
 
     mean: float = 0.0
     sd: float = 1.0
+    shape: Shape = NORMAL
+
+    @classmethod
+    def histogram(cls, grid: Quadrature) -> "Population":
+        mean = float(grid.weights @ grid.nodes)
+        sd = float(np.sqrt(grid.weights @ np.square(grid.nodes - mean)))
+        return cls(mean, sd, Histogram((grid.nodes - mean) / sd, grid.weights))
 
     def rescale(self, link: Link) -> "Population":
-        return Population(link(self.mean), abs(link.slope) * self.sd)
+        shape = self.shape if link.slope > 0 else self.shape.reflected()
+        return Population(link(self.mean), abs(link.slope) * self.sd, shape)
+
+    def log_density(self, theta: Array) -> Array:
+        result: Array = self.shape.log_density((theta - self.mean) / self.sd) - np.log(self.sd)
+        return result
 
     def weigh(self, nodes: Array) -> Quadrature:
-        """The given nodes, weighted by this density."""
-        log_density = -0.5 * np.square((nodes - self.mean) / self.sd)
-        weights = np.exp(log_density - log_density.max())
+        """The given equally spaced nodes, weighted by this density."""
+        log_density = self.log_density(nodes)
+        # No weight is quite zero, so that each has a logarithm.
+        weights = np.exp(np.maximum(log_density - log_density.max(), -600))
         return Quadrature(nodes, weights / weights.sum())
 
     def place(self, standard: Quadrature | None = None) -> Quadrature:
-        """A grid for N(0, 1) moved onto this population."""
+        """An equally spaced grid for N(0, 1), moved onto this population and weighted by it.
+
+        A histogram has nodes of its own.
+        """
+        if isinstance(self.shape, Histogram):
+            return Quadrature(self.mean + self.sd * self.shape.nodes, self.shape.weights)
         standard = standard or Quadrature.standard_normal()
-        return Quadrature(self.mean + self.sd * standard.nodes, standard.weights)
+        nodes = self.mean + self.sd * standard.nodes
+        if isinstance(self.shape, Normal):
+            return Quadrature(nodes, standard.weights)
+        return self.weigh(nodes)
+
+    @property
+    def skewness(self) -> float:
+        return 0.0 if isinstance(self.shape, Normal) else self._moment(3)
+
+    @property
+    def kurtosis(self) -> float:
+        """In excess of a normal distribution's."""
+        return 0.0 if isinstance(self.shape, Normal) else self._moment(4) - 3
+
+    def _moment(self, order: int) -> float:
+        grid = self.place(Quadrature.standard_normal(0.1, 10))
+        return float(grid.weights @ ((grid.nodes - self.mean) / self.sd) ** order)

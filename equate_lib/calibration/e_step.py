@@ -1,5 +1,6 @@
 """The E step: the marginal likelihood, and how many students gave each response at each node."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,13 @@ class Expectations:
         share = self.students / self.students.sum()
         mean = share @ self.nodes
         return Population(float(mean), float(np.sqrt(share @ np.square(self.nodes - mean))))
+
+
+def pooled_counts(expectations: Sequence[Expectations], pseudo: Array) -> tuple[Array, Array]:
+    """All groups' nodes and counts side by side, with `pseudo` added to the first group's."""
+    counts = np.concatenate([e.counts for e in expectations], axis=1)
+    counts[:, : pseudo.shape[1]] += pseudo
+    return np.concatenate([e.nodes for e in expectations]), counts
 
 
 def to_posterior(log_joint: Array) -> Array:

@@ -2,79 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from equate_lib.arrays import Array, Mask
+from equate_lib.calibration import population_step
 from equate_lib.calibration.acceleration import Anderson
-from equate_lib.calibration.e_step import Expectations, e_step
+from equate_lib.calibration.e_step import Expectations, e_step, pooled_counts
 from equate_lib.calibration.m_step import m_step
-from equate_lib.calibration.priors import Priors
+from equate_lib.calibration.problem import Estimate, Problem
 from equate_lib.calibration.remedies import pseudo_counts, runaways
-from equate_lib.calibration.sample import Sample
-from equate_lib.models.items import ItemSet, Layout
+from equate_lib.calibration.shape_search import ShapeSearch
 from equate_lib.scales import Link, Population, Quadrature
+from equate_lib.shapes import Histogram
 
 # Single precision halves the cost of a cycle. Its rounding shows only in steps shorter than this,
 # and convergence is always judged in double precision.
 SINGLE_PRECISION_FLOOR = 3e-5
 # Steps longer than this come from too far away to say anything about the final approach.
 EXTRAPOLATE_WITHIN = 0.5
-
-
-@dataclass(frozen=True)
-class Problem:
-    """What is estimated from what."""
-
-    samples: Sequence[Sample]
-    free: Mask  # (value,)
-    anchored: bool  # fixed items set the scale; otherwise the first group does
-    priors: Priors
-    steadied: Mask  # (item,) given pseudo-responses
-
-    @property
-    def layout(self) -> Layout:
-        return self.samples[0].layout
-
-    @cached_property
-    def free_populations(self) -> Mask:
-        """(group, 2): which means and standard deviations are estimated."""
-        free = np.ones((len(self.samples), 2), bool)
-        if not self.anchored:
-            free[0] = False, self.layout.slopes("unit").any()
-        return free
-
-    @cached_property
-    def scale_free(self) -> bool:
-        """Whether moving the scale costs nothing: no prior and no held slope resists it."""
-        return self.priors.scale_free and bool(self.free[self.layout.slopes("free")].all())
-
-    @cached_property
-    def bounds(self) -> Array:
-        bounds = np.empty((2, len(self.free)))
-        for block in self.layout.blocks:
-            bounds[:, block.index] = block.model.bounds(block.categories)[:, None]
-        return np.where(self.free, bounds, [[-np.inf], [np.inf]])
-
-
-@dataclass(frozen=True)
-class Estimate:
-    items: ItemSet
-    populations: tuple[Population, ...]
-
-    @property
-    def vector(self) -> Array:
-        return np.append(self.items.values, [(p.mean, np.log(p.sd)) for p in self.populations])
-
-    def at(self, vector: Array) -> "Estimate":
-        values, moments = np.split(vector, [len(self.items.values)])
-        populations = (Population(m, np.exp(log_sd)) for m, log_sd in moments.reshape(-1, 2))
-        return Estimate(self.items.with_values(values), tuple(populations))
-
-    def rescale(self, link: Link) -> "Estimate":
-        return Estimate(self.items.rescale(link), tuple(p.rescale(link) for p in self.populations))
+# In standard deviations of the group, as the customary 41 nodes from -5 to 5 have them.
+HISTOGRAM_SPACING, HISTOGRAM_REACH = 0.25, 5.0
 
 
 @dataclass(frozen=True)
@@ -83,9 +32,10 @@ class Outcome:
     log_likelihood: float
     iterations: int
     converged: bool
-    grid: Quadrature  # for N(0, 1); each group's nodes are these, moved onto its population
+    grid: Quadrature  # for N(0, 1): the first group's nodes, before they are moved onto it
     expectations: tuple[Expectations, ...]
     unsettled: Mask  # (item,) running away, or still moving when the cycles ran out
+    normality: tuple[float, ...]  # each group's p; NaN where it was not tested
 
 
 def run_em(
@@ -101,7 +51,7 @@ def run_em(
     """
     adaptive = grid is None
     grid = grid or _suitable_grid(problem, start, None, ())
-    anderson = Anderson()
+    anderson, shapes = Anderson(), ShapeSearch(problem)
     estimate, fallback, best = start, None, -np.inf
     dtype: DTypeLike = np.float32
     for cycle in range(1, max_cycles + 1):
@@ -110,40 +60,70 @@ def run_em(
             for sample, population in zip(problem.samples, estimate.populations, strict=True)
         )
         log_likelihood = sum(e.log_likelihood for e in expectations)
-        pseudo = pseudo_counts(problem.layout, problem.steadied, grid)
+        pseudo = pseudo_counts(problem.layout, problem.steadied, _standard(estimate, grid))
         objective = log_likelihood + _log_prior(problem, estimate, expectations[0].nodes, pseudo)
         noise = 1e-3 + abs(best) * (2e-7 if dtype is np.float32 else 1e-9)
         if fallback is not None and not objective >= best - noise and cycle < max_cycles:
             anderson.forget()
+            shapes.shorten()
             estimate, fallback = fallback, None
             continue
 
-        image = _maximise(problem, estimate, expectations, pseudo, steps=2 if cycle == 1 else 1)
-        point, plain = estimate.vector, image.vector
-        if np.abs(plain - point).max() > EXTRAPOLATE_WITHIN:
+        plain = _maximise(problem, estimate, expectations, pseudo, steps=2 if cycle == 1 else 1)
+        if shapes.is_due(estimate.distance(plain).max()) and cycle < max_cycles:
+            bars = _histogram_grid(grid) if adaptive else grid
+            if (freed := shapes.choose(estimate, expectations, pseudo, bars)) is not estimate:
+                anderson.forget()
+                estimate, fallback = freed, None
+                if problem.distribution == "histogram":
+                    continue  # Its nodes are not those of this E step.
+                plain = _maximise(problem, estimate, expectations, pseudo, steps=1)
+        image, same_rule = plain, True
+        if shapes.leads:
+            vector, same_rule = shapes.lead(estimate, plain, expectations, pseudo)
+            image = _admissible(problem, plain, vector)
+        if not same_rule or np.abs(image.vector - estimate.vector).max() > EXTRAPOLATE_WITHIN:
             anderson.forget()
-        guess = _admissible(problem, image, anderson.extrapolate(point, plain))
-        moves = np.maximum(np.abs(plain - point), np.abs(guess.vector - point))
-        unsettled = runaways(image.items, image.populations[0], problem.free)
-        suitable = _suitable_grid(problem, image, grid, expectations) if adaptive else grid
+        guess = _admissible(problem, image, anderson.extrapolate(estimate.vector, image.vector))
+
+        moves = np.maximum(estimate.distance(image), estimate.distance(guess))
+        unsettled = runaways(plain.items, plain.populations[0], problem.free)
+        suitable = _suitable_grid(problem, plain, grid, expectations) if adaptive else grid
         converged = bool(dtype is np.float64 and moves.max() < tolerance and suitable is grid)
         if converged or unsettled.any() or cycle == max_cycles:
             break
-        estimate, fallback, best = guess, image, objective
-        if suitable is not grid:
-            grid, fallback = suitable, None
-        if dtype is np.float32 and (moves.max() < SINGLE_PRECISION_FLOOR or cycle >= 40):
-            dtype, fallback = np.float64, None
+        estimate, fallback, best = guess, plain, objective
+        finishing = dtype is np.float32 and (moves.max() < SINGLE_PRECISION_FLOOR or cycle >= 40)
+        if finishing or suitable is not grid:
+            # The next likelihood is summed another way, and may differ a little for that alone.
+            grid, best = suitable, best - 1e-6 * abs(best)
+        if finishing:
+            dtype = np.float64
 
     if not converged and not unsettled.any():
         item_moves = np.maximum.reduceat(moves[: len(problem.free)], problem.layout.offsets[:-1])
         unsettled = item_moves > max(tolerance, moves.max() / 3)
-    return Outcome(estimate, log_likelihood, cycle, converged, grid, expectations, unsettled)
+    grid, normality = _standard(estimate, grid), tuple(shapes.p_values)
+    return Outcome(
+        estimate, log_likelihood, cycle, converged, grid, expectations, unsettled, normality
+    )
+
+
+def _standard(estimate: Estimate, grid: Quadrature) -> Quadrature:
+    """The first group's nodes in its own SDs, with normal weights."""
+    shape = estimate.populations[0].shape
+    return Population().weigh(shape.nodes) if isinstance(shape, Histogram) else grid
+
+
+def _histogram_grid(grid: Quadrature) -> Quadrature:
+    spacing = float(grid.nodes[1] - grid.nodes[0])
+    return Quadrature.standard_normal(min(spacing, HISTOGRAM_SPACING), HISTOGRAM_REACH)
 
 
 def _log_prior(problem: Problem, estimate: Estimate, nodes: Array, pseudo: Array) -> float:
     items = estimate.items
     total = float((pseudo * items.log_probabilities(nodes)).sum()) if pseudo.any() else 0.0
+    total += sum(map(population_step.log_prior, estimate.populations))
     for block in problem.layout.blocks:
         params, free = items.values[block.index], problem.free[block.index]
         total += problem.priors.log_density(block, params, free).sum()
@@ -157,25 +137,29 @@ def _maximise(
     pseudo: Array,
     steps: int,
 ) -> Estimate:
-    nodes = np.concatenate([e.nodes for e in expectations])
-    counts = np.concatenate([e.counts for e in expectations], axis=1)
-    counts[:, : pseudo.shape[1]] += pseudo
+    nodes, counts = pooled_counts(expectations, pseudo)
     items = m_step(estimate.items, nodes, counts, problem.free, problem.priors, steps)
-    image = Estimate(items, tuple(e.population() for e in expectations))
-    if problem.anchored:
-        return image
-    first, sd_is_free = image.populations[0], problem.free_populations[0, 1]
-    if problem.scale_free:
-        # Parameter expansion: plain EM creeps along the scale's origin and unit, so let the first
-        # group move too and then carry everything back to where that group is standard.
-        image = image.rescale(Link(1 if sd_is_free else first.sd, first.mean).inverse())
-        image = replace(
-            image, items=items.with_values(np.where(problem.free, image.items.values, items.values))
-        )
-    elif sd_is_free:
-        first = Population(0, float(np.hypot(first.mean, first.sd)))
-    reference = Population(0.0, first.sd if sd_is_free else 1.0)
-    return replace(image, populations=(reference, *image.populations[1:]))
+    # Parameter expansion: plain EM creeps along the scale's origin and unit, so let the first
+    # group move too and then carry everything back to where that group is standard.
+    # A histogram's nodes stay where they are.
+    expand = (
+        problem.scale_free
+        and not problem.anchored
+        and not isinstance(estimate.populations[0].shape, Histogram)
+    )
+    free = problem.free_populations | expand
+    populations = tuple(map(population_step.maximise, estimate.populations, expectations, free))
+    if not expand:
+        return Estimate(items, populations)
+    first, sd_is_free = populations[0], problem.free_populations[0, 1]
+    back = Link(1 if sd_is_free else first.sd, first.mean).inverse()
+    return Estimate(
+        items.with_values(np.where(problem.free, items.rescale(back).values, items.values)),
+        (
+            replace(first, mean=0.0, sd=first.sd if sd_is_free else 1.0),
+            *(population.rescale(back) for population in populations[1:]),
+        ),
+    )
 
 
 def _admissible(problem: Problem, image: Estimate, vector: Array) -> Estimate:
@@ -215,7 +199,9 @@ def _suitable_grid(
         return Quadrature.standard_normal(0.88 * widest, 5.6)
     spacing, reach = current.nodes[1] - current.nodes[0], current.nodes[-1]
     cramped = reach < 12 and any(
-        e.students[[0, -1]].sum() > 1e-6 * e.students.sum() for e in expectations
+        e.students[[0, -1]].sum() > 1e-6 * e.students.sum()
+        for e, population in zip(expectations, estimate.populations, strict=True)
+        if not isinstance(population.shape, Histogram)
     )
     if spacing <= widest and not cramped:
         return current

@@ -10,10 +10,11 @@ from typing import Literal
 import numpy as np
 
 from equate_lib.arrays import Array, Mask
-from equate_lib.calibration.em import Estimate, Outcome, Problem, run_em
+from equate_lib.calibration.em import Outcome, run_em
 from equate_lib.calibration.joint import ScoreGroups, joint_precision, run_joint
 from equate_lib.calibration.precision import Precision, marginal_precision
 from equate_lib.calibration.priors import Priors
+from equate_lib.calibration.problem import Distribution, Estimate, Problem
 from equate_lib.calibration.remedies import (
     HELD,
     HELD_SLOPE,
@@ -38,6 +39,7 @@ class Options:
     grid: Quadrature | None = None  # for N(0, 1); chosen from the data when None
     fixed_guessing: Mapping[str, float] = field(default_factory=dict)
     threads: int = 1
+    distribution: Distribution = "normal"
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,9 @@ def fit(
     iterations = 0
     while True:
         steadied = np.isin(layout.ids, list(remedies))
-        problem = Problem(samples, free, bool(fixed), options.priors, steadied)
+        problem = Problem(
+            samples, free, bool(fixed), options.priors, steadied, options.distribution
+        )
         outcome = _estimate(problem, start, options)
         iterations += outcome.iterations
         # A limit too low to judge by says nothing against the items.

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from equate_lib.arrays import Array, Integers
+from equate_lib.calibration import population_step
 from equate_lib.calibration.e_step import Expectations, joint_coefficients, to_posterior
 from equate_lib.calibration.sample import Chunk, ResponseBlock, Sample
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Population, Quadrature
+from equate_lib.uncertainty import root_of_inverse
 
 # The series for the missing information stops at a term this small beside its first.
 NEGLIGIBLE_TERM = 2e-3
@@ -17,7 +20,10 @@ MOST_TERMS = 10
 
 @dataclass(frozen=True)
 class GroupInformation:
-    """Derivatives of a group's log-likelihood in its items' values, then its mean and SD."""
+    """Derivatives of a group's log-likelihood in its items' values, then its mean and SD.
+
+    The shape of its distribution is estimated along with them, and has been profiled out.
+    """
 
     index: Integers  # those values' positions among all items' values
     gradient: Array
@@ -44,26 +50,35 @@ def group_information(
 ) -> GroupInformation:
     seen = np.unique(np.concatenate([block.rows for block in sample.blocks]))
     own = items.select([items.ids[row] for row in seen])
-    index, z = items.layout.index(own.ids), standard.nodes
-    population_scores = np.stack([z, z**2 - 1]) / population.sd
+    index, size = items.layout.index(own.ids), len(own.values)
+    population_scores = population_step.scores(population, e.nodes)
+    of_population = size + np.arange(len(population_scores))
 
-    information = np.zeros((len(index) + 2, len(index) + 2))
-    information[:-2, :-2] = complete_information(own, e.nodes, e.counts[seen])
-    information[-2:, -2:] = (
-        np.array([[z**0, 2 * z], [2 * z, 3 * z**2 - 1]]) @ e.students / population.sd**2
+    information = linalg.block_diag(
+        complete_information(own, e.nodes, e.counts[seen]),
+        population_step.complete_information(population, e),
     )
     position = np.zeros(len(items.values), int)
-    position[index] = np.arange(len(index))
+    position[index] = np.arange(size)
     for block in sample.blocks:
         values, missing = _missing_information(
             sample, block, items, population.place(standard), population_scores
         )
-        at = np.append(position[values], [-2, -1])
+        at = np.append(position[values], of_population)
         information[np.ix_(at, at)] -= missing
     gradient = np.append(
-        own.gradient(e.nodes, e.counts[seen]).sum(axis=1), population_scores @ e.students
+        own.gradient(e.nodes, e.counts[seen]).sum(axis=1), population_scores[:2] @ e.students
     )
-    return GroupInformation(index, gradient, information)
+    return GroupInformation(index, gradient, _profiled(information, size + 2))
+
+
+def _profiled(information: Array, kept: int) -> Array:
+    """The information about the first `kept` parameters when the others are estimated too."""
+    if kept == len(information):
+        return information
+    lost = information[:kept, kept:] @ root_of_inverse(information[kept:, kept:])
+    result: Array = information[:kept, :kept] - lost @ lost.T
+    return result
 
 
 def _missing_information(

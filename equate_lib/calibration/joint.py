@@ -7,10 +7,11 @@ import numpy as np
 from equate_lib.arrays import Array
 from equate_lib.calibration.acceleration import Anderson
 from equate_lib.calibration.e_step import Expectations
-from equate_lib.calibration.em import Estimate, Outcome, Problem
+from equate_lib.calibration.em import Outcome
 from equate_lib.calibration.information import GroupInformation, complete_information
 from equate_lib.calibration.m_step import m_step
 from equate_lib.calibration.precision import Precision, assemble
+from equate_lib.calibration.problem import Estimate, Problem
 from equate_lib.calibration.remedies import pseudo_counts
 from equate_lib.calibration.sample import Sample
 from equate_lib.errors import EstimationError
@@ -111,6 +112,7 @@ def run_joint(problem: Problem, start: ItemSet, *, tolerance: float, max_cycles:
         grid,
         expectations,
         item_moves > max(tolerance, item_moves.max() / 3),
+        (np.nan,) * len(groups),
     )
 
 

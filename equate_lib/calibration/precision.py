@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from equate_lib.arrays import Array, Integers, Mask
-from equate_lib.calibration.em import Outcome, Problem
+from equate_lib.calibration.em import Outcome
 from equate_lib.calibration.information import (
     GroupInformation,
     complete_information,
     group_information,
 )
 from equate_lib.calibration.priors import Priors
+from equate_lib.calibration.problem import Problem
 from equate_lib.calibration.remedies import pseudo_counts
 from equate_lib.models.items import ItemSet
 from equate_lib.uncertainty import Uncertainty, root_of_inverse
@@ -86,9 +87,8 @@ def marginal_precision(problem: Problem, outcome: Outcome) -> Precision:
             problem.samples, populations, outcome.expectations, strict=True
         )
     ]
-    low, high = problem.bounds
     # An estimate that rests on its bound is not a turning point, and has no standard error.
-    free = problem.free & (items.values > low) & (items.values < high)
+    free = problem.interior(items)
     extra = _prior_derivatives(items, problem.priors, free)[1]
     if problem.steadied.any():
         pseudo = pseudo_counts(items.layout, problem.steadied, outcome.grid)
