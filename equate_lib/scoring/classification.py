@@ -5,7 +5,7 @@ import numpy as np
 from equate_lib.arrays import Array, Integers
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Population, Quadrature
-from equate_lib.scoring.summed import raw_distribution
+from equate_lib.scoring.summed import RawScale, raw_distribution
 
 
 def decision_quality(
@@ -13,7 +13,8 @@ def decision_quality(
 ) -> Array:
     """(2, cut) accuracy and consistency under the model, given each raw score's level number."""
     grid = population.place(Quadrature.standard_normal(0.02, 5))
-    reaches = (levels > np.arange(len(theta_cuts))[:, None]) @ raw_distribution(items, grid.nodes)
+    by_score = raw_distribution(items, grid.nodes)[RawScale.of(items.layout).attainable]
+    reaches = (levels > np.arange(len(theta_cuts))[:, None]) @ by_score
     # Each node stands for an interval, which a cut may divide.
     above = ((grid.nodes - theta_cuts[:, None]) / (grid.nodes[1] - grid.nodes[0]) + 0.5).clip(0, 1)
     accuracy = above * reaches + (1 - above) * (1 - reaches)

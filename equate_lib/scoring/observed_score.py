@@ -26,7 +26,7 @@ def synthetic_population(new: Population, base: Population, new_weight: float) -
 
 
 def observed_score_equivalents(new: ItemSet, base: ItemSet, population: Quadrature) -> Array:
-    """The base raw score with the percentile rank of each new raw score, under the model."""
+    """The base raw score with the percentile rank of each attainable new score, by the model."""
     shares = [raw_distribution(x, population.nodes) @ population.weights for x in (new, base)]
-    scale = RawScale.of(base.layout)
-    return scale.lowest + scale.unit * equipercentile(*shares)
+    new_scale, base_scale = RawScale.of(new.layout), RawScale.of(base.layout)
+    return base_scale.lowest + base_scale.unit * equipercentile(*shares)[new_scale.attainable]

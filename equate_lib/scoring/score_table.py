@@ -69,7 +69,7 @@ class Standards:
 
 
 def score_table(items: ItemSet, population: Population, standards: Standards) -> pd.DataFrame:
-    """A row for every raw score, checked. `rule` says which scores were not found directly."""
+    """A row for each attainable raw score, checked. `rule` marks those not found directly."""
     raw = RawScale.of(items.layout).scores
     rule = np.full(len(raw), "", object)
     if standards.summed_eap:
@@ -97,7 +97,7 @@ def _inverse_curve(items: ItemSet, raw: Array, adjustment: float) -> tuple[Array
     """Theta, and which scores lie at or below the curve's floor, and at or above its ceiling."""
     curve = TestCurve.of(items)
     low, high = raw <= curve.floor + 1e-6, raw >= curve.ceiling - 1e-6
-    # The stand-in stays short of the next real score, however close that is to the floor.
+    # The stand-in stays short of the next attainable score, however close that is to the floor.
     inside = raw[~low & ~high]
     lowest = curve.floor + adjustment * min(1, inside.min(initial=curve.ceiling) - curve.floor)
     highest = curve.ceiling - adjustment * min(1, curve.ceiling - inside.max(initial=curve.floor))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ POINT_RESOLUTION = 100
 
 @dataclass(frozen=True)
 class RawScale:
-    """Raw scores are lowest + unit * step, for each step up to the top one."""
+    """Raw scores are lowest + unit * step. Under weights, no responses add up to some steps."""
 
     lowest: float
     unit: float
@@ -29,8 +30,22 @@ class RawScale:
         return cls(float(least.sum()), unit / POINT_RESOLUTION, fine // unit)
 
     @property
+    def step_count(self) -> int:
+        """From the lowest score to the highest, attainable or not."""
+        return int(self.steps.max(axis=1).sum()) + 1
+
+    @cached_property
+    def attainable(self) -> Integers:
+        """(score,): the steps that some pattern of responses adds up to, in order."""
+        totals = np.zeros(1, int)
+        for item_steps in self.steps:
+            totals = np.unique(totals[:, None] + item_steps)
+        return totals
+
+    @property
     def scores(self) -> Array:
-        return np.round(self.lowest + self.unit * np.arange(self.steps.max(axis=1).sum() + 1), 6)
+        """(score,): the attainable raw scores, which are the rows of every table."""
+        return np.round(self.lowest + self.unit * self.attainable, 6)
 
     def step_of(self, raw: Array) -> Integers:
         return np.rint((raw - self.lowest) / self.unit).astype(int)
@@ -70,19 +85,19 @@ def rest_distributions(
 
 
 def raw_distribution(items: ItemSet, theta: Array) -> Array:
-    """(raw score, node)."""
+    """(step, node), with zeros at the steps that are not attainable."""
     return score_distribution(items.probabilities(theta), RawScale.of(items.layout).steps)
 
 
 def summed_score_eap(items: ItemSet, prior: Quadrature) -> tuple[Array, Array]:
-    """The posterior mean and SD of theta given only the raw score, for each raw score.
+    """The posterior mean and SD of theta given only the raw score, for each attainable score.
 
-    A score that the weights make impossible takes the values between its neighbours'.
+    A score so unlikely that its probability underflows takes the values between its neighbours'.
     """
     joint = raw_distribution(items, prior.nodes) * prior.weights
     possible = np.flatnonzero(joint.sum(axis=1) > 0)
     posterior = joint[possible] / joint[possible].sum(axis=1, keepdims=True)
     mean = posterior @ prior.nodes
     sd = np.sqrt((posterior * np.square(prior.nodes - mean[:, None])).sum(axis=1))
-    every = np.arange(len(joint))
-    return np.interp(every, possible, mean), np.interp(every, possible, sd)
+    attainable = RawScale.of(items.layout).attainable
+    return np.interp(attainable, possible, mean), np.interp(attainable, possible, sd)

@@ -12,7 +12,6 @@ from equate_lib.errors import EstimationError
 from equate_lib.models.items import ItemSet
 from equate_lib.scoring.abilities import abilities
 from equate_lib.scoring.score_table import Standards, partial_scores, score_table
-from equate_lib.scoring.summed import RawScale
 from equate_lib.stages.common import Test
 from equate_lib.stages.placement import Placement
 
@@ -30,6 +29,11 @@ class Booklet:
     versions: list[str]
     items: ItemSet  # with weighted points
     table: pd.DataFrame
+
+    def rows(self, raw: Array) -> Integers:
+        """The table's row for each raw score on the whole booklet."""
+        tabled = self.table["raw"].to_numpy()
+        return np.searchsorted((tabled[:-1] + tabled[1:]) / 2, raw)
 
     def raw_cuts(self, standards: Standards) -> Array:
         """The lowest raw score at or above each cut; NaN if none reaches it."""
@@ -84,7 +88,7 @@ class Roster:
             tables, self.complete, self.partial, strict=True
         ):
             theta = booklet.table["theta"].to_numpy()
-            rows = RawScale.of(booklet.items.layout).step_of(raw[whole])
+            rows = booklet.rows(raw[whole])
             result[:, whole] = np.stack([theta, booklet.items.information(theta).sum(axis=0)])[
                 :, rows
             ]

@@ -13,7 +13,7 @@ from equate_lib.stages.calibrate import FEWEST_STUDENTS
 from equate_lib.stages.common import Test
 from equate_lib.stages.drift import Screening
 
-# The classical methods' tables would grow without use past this many raw scores.
+# The classical methods' tables would grow without use past this many steps of the raw score.
 MOST_CLASSICAL_SCORES = 500
 
 
@@ -54,7 +54,7 @@ def classical_conversions(
     if (
         not anchors
         or scales[0].unit != scales[1].unit
-        or max(len(x.scores) for x in scales) > MOST_CLASSICAL_SCORES
+        or max(x.step_count for x in scales) > MOST_CLASSICAL_SCORES
     ):
         return []
     # An internal anchor score is part of the total, and so is counted in the total's units.
@@ -80,7 +80,7 @@ def classical_conversions(
                 "method": "classical",
                 "kind": kind,
                 "raw": scales[0].scores,
-                "equated": scales[1].lowest + scales[1].unit * x,
+                "equated": scales[1].lowest + scales[1].unit * x[scales[0].attainable],
             }
         )
         for kind, x in found.items()
@@ -110,6 +110,6 @@ def _frequencies(
         weights, lowest, sample.scores(entries).categories.T, strict=True
     ):
         anchor += weight * (scores - low)
-    shape = (len(scale.scores), int(weights @ (highest - lowest)) + 1)
+    shape = (scale.step_count, int(weights @ (highest - lowest)) + 1)
     cells = scale.step_of(sample.raw[complete]) * shape[1] + anchor[complete]
     return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape).astype(float)
