@@ -202,9 +202,19 @@ class ItemSet:
         total: Array = self.expected_scores(theta).sum(axis=0)
         return total
 
-    def true_score_slopes(self, theta: Array) -> Array:
+    def score_variances(self, theta: Array) -> Array:
+        """(item, node): the variance of each item's points, given theta."""
+        deviations = self.layout.points[:, None] - self.expected_scores(theta)[..., None]
+        result: Array = (self.probabilities(theta) * deviations**2).sum(axis=2)
+        return result
+
+    def expected_score_slopes(self, theta: Array) -> Array:
+        """(item, node), in raw-score points per unit of theta."""
         slopes = self.probabilities(theta) * self.dlog_dtheta(theta)
-        total: Array = np.einsum("iqk,ik->q", slopes, self.layout.points)
+        return (slopes @ self.layout.points[..., None])[..., 0]
+
+    def true_score_slopes(self, theta: Array) -> Array:
+        total: Array = self.expected_score_slopes(theta).sum(axis=0)
         return total
 
     def information(self, theta: Array) -> Array:

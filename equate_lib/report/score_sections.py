@@ -68,7 +68,7 @@ def _table_rules(results: Results, table: pd.DataFrame) -> Iterator[str]:
         yield (
             f"{lowest} and the highest score take the θ of a score "
             f"{plain(scoring.extreme_adjustment)} points inside the test characteristic curve’s "
-            "range."
+            "range, or less where the next score is under a point inside it."
         )
     if scale and (ends := [plain(x) for x in (scale.loss, scale.hoss) if x is not None]):
         yield (
@@ -77,6 +77,19 @@ def _table_rules(results: Results, table: pd.DataFrame) -> Iterator[str]:
         )
     if scale and results.proficient:
         yield "Levels follow the rounded scale score."
+    yield _csem_meaning(results)
+
+
+def _csem_meaning(results: Results) -> str:
+    if results.config.scoring.table_theta == "summed_eap":
+        return (
+            "The conditional SEM is the standard deviation of ability among students with the "
+            "same raw score."
+        )
+    return (
+        "The conditional SEM is that of the tabled score: the raw score’s standard deviation at "
+        "that θ, over the slope of the test characteristic curve."
+    )
 
 
 def impact(results: Results) -> Iterator[Block]:
@@ -176,7 +189,8 @@ def precision(results: Results) -> Iterator[Block]:
     factor = scale.slope if scale else 1
     top = 4 * factor * results.tables["curves"].groupby("form")["csem"].min().max()
     caption = (
-        "Test information and the conditional standard error of measurement."
+        "Test information, which is that of the whole pattern of responses, and the conditional "
+        "standard error of measurement of the score in the table."
         + " Vertical lines mark the cuts." * bool(rules)
     )
     yield Figure(
@@ -211,6 +225,7 @@ def precision(results: Results) -> Iterator[Block]:
             Column("consistency", "Decision consistency", 3),
         ],
         note=(
+            f"{_csem_meaning(results)} "
             "Accuracy is the share of students whom the cut places as their true ability would. "
             "Consistency is the share whom two sittings would place alike."
         ),

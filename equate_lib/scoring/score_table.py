@@ -10,6 +10,7 @@ from equate_lib.arrays import Array, Integers, Mask
 from equate_lib.errors import EstimationError
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Population, Quadrature
+from equate_lib.scoring.csem import PERSONS_AT_ONCE, given_items_csem, inverse_curve_csem
 from equate_lib.scoring.summed import RawScale, summed_score_eap
 from equate_lib.scoring.true_score import TestCurve
 
@@ -52,18 +53,23 @@ class Standards:
     def theta_cuts(self) -> Array:
         return np.array([self.scale.theta(x) if self.scale else x for x in self.cuts.values()])
 
+    @property
+    def points_per_theta(self) -> float:
+        """Errors are reported in scale-score points where there is a scale."""
+        return self.scale.slope if self.scale else 1.0
+
     def level_numbers(self, theta: Array) -> Integers:
         """From 0. A student whose reported score equals a cut has reached it."""
         reported = self.scale.scores(theta) if self.scale else theta
         return np.searchsorted(np.array(list(self.cuts.values())), reported, side="right")
 
-    def report(self, theta: Array, information: Array) -> dict[str, Array | pd.Categorical]:
-        """The conditional SEM is in scale-score points where there is a scale."""
+    def report(self, theta: Array, csem: Array) -> dict[str, Array | pd.Categorical]:
+        """The reported columns, from thetas and their conditional SEMs on theta."""
         numbers = self.level_numbers(theta) if self.cuts else np.full(len(theta), -1)
         return {
             "theta": theta,
             "scale_score": self.scale.scores(theta) if self.scale else np.full(len(theta), np.nan),
-            "csem": (self.scale.slope if self.scale else 1) / np.sqrt(information.clip(1e-12)),
+            "csem": self.points_per_theta * csem,
             "level": pd.Categorical.from_codes(numbers, pd.Index(self.levels, dtype=str)),
         }
 
@@ -73,7 +79,8 @@ def score_table(items: ItemSet, population: Population, standards: Standards) ->
     raw = RawScale.of(items.layout).scores
     rule = np.full(len(raw), "", object)
     if standards.summed_eap:
-        theta = summed_score_eap(items, population.place(Quadrature.standard_normal(0.05, 7)))[0]
+        prior = population.place(Quadrature.standard_normal(0.05, 7))
+        theta, posterior_sd = summed_score_eap(items, prior)
         low, high = raw == raw[0], raw == raw[-1]
     else:
         theta, low, high = _inverse_curve(items, raw, standards.adjustment)
@@ -88,9 +95,19 @@ def score_table(items: ItemSet, population: Population, standards: Standards) ->
             "A higher raw score would not always earn at least as high a theta, so no score table "
             "was written. Look for negative slopes, or set scoring.table_theta to inverse_tcc."
         )
-    return pd.DataFrame(
-        {"raw": raw, **standards.report(theta, items.information(theta).sum(axis=0)), "rule": rule}
-    )
+    csem = posterior_sd if standards.summed_eap else inverse_curve_csem(items, theta)
+    return pd.DataFrame({"raw": raw, **standards.report(theta, csem), "rule": rule})
+
+
+def table_csem(items: ItemSet, table: pd.DataFrame, theta: Array, standards: Standards) -> Array:
+    """(node,) on theta: the conditional SEM of the table's score, at thetas between its rows too.
+
+    Under summed-score EAP it belongs to a raw score, so there is none beyond the table's ends.
+    """
+    if not standards.summed_eap:
+        return inverse_curve_csem(items, theta)
+    posterior_sd = table["csem"].to_numpy() / standards.points_per_theta
+    return np.interp(theta, table["theta"], posterior_sd, left=np.nan, right=np.nan)
 
 
 def _inverse_curve(items: ItemSet, raw: Array, adjustment: float) -> tuple[Array, Mask, Mask]:
@@ -109,10 +126,10 @@ def _inverse_curve(items: ItemSet, raw: Array, adjustment: float) -> tuple[Array
     return np.maximum.accumulate(curve.invert(targets)), low, high
 
 
-def partial_scores(
+def partial_theta(
     items: ItemSet, table: pd.DataFrame, presented: Mask, raw: Array, standards: Standards
 ) -> Array:
-    """(2, person) theta and information of students who were not given all of `items`.
+    """(person,): the thetas of students who were not given all of `items`.
 
     Each has the inverse of the curve of the items they were given, held within the table's span.
     Under summed-score EAP they get what the table gives the true score there.
@@ -126,11 +143,10 @@ def partial_scores(
     )
     nodes = np.linspace(span[0], span[-1], max(2, int(40 * min(span[-1] - span[0], 25))))
     curves = items.expected_scores(nodes).T.astype(np.float32)
-    information = items.information(nodes).T
     limits = items.expected_scores(np.array([-200.0, 200.0])).T
-    result = np.empty((2, len(raw)))
-    for start in range(0, len(raw), 4096):
-        part = slice(start, start + 4096)
+    result = np.empty(len(raw))
+    for start in range(0, len(raw), PERSONS_AT_ONCE):
+        part = slice(start, start + PERSONS_AT_ONCE)
         given = presented[:, part].astype(np.float32)
         floor, ceiling = limits @ given
         target = np.clip(
@@ -140,10 +156,22 @@ def partial_scores(
         upper = (own < target).sum(axis=0).clip(1, len(nodes) - 1)
         below, above = own[upper - 1, persons], own[upper, persons]
         share = ((target - below) / (above - below).clip(1e-9)).clip(0, 1)
-        result[0, part] = nodes[upper - 1] + share * (nodes[1] - nodes[0])
-        if standards.summed_eap:
-            true_score = np.interp(result[0, part], nodes, curves.sum(axis=1))
-            result[0, part] = np.interp(true_score, table["raw"], tabled)
-            upper = np.searchsorted(nodes, result[0, part]).clip(max=len(nodes) - 1)
-        result[1, part] = np.einsum("ni,in->n", information[upper], given)
+        result[part] = nodes[upper - 1] + share * (nodes[1] - nodes[0])
+    if standards.summed_eap:
+        true_score = np.interp(result, nodes, curves.sum(axis=1))
+        return np.interp(true_score, table["raw"], tabled)
     return result
+
+
+def partial_csem(
+    items: ItemSet, table: pd.DataFrame, presented: Mask, theta: Array, standards: Standards
+) -> Array:
+    """(person,) on theta: the conditional SEMs that go with `partial_theta`.
+
+    Under summed-score EAP, the table's is widened as the missing items widen the inverse curve's.
+    """
+    of_given = given_items_csem(items, theta, presented)
+    if not standards.summed_eap:
+        return of_given
+    of_all = given_items_csem(items, theta, np.ones_like(presented))
+    return table_csem(items, table, theta, standards) * of_given / of_all

@@ -11,7 +11,7 @@ from equate_lib.design import Code, Form, Students
 from equate_lib.errors import EstimationError
 from equate_lib.models.items import ItemSet
 from equate_lib.scoring.abilities import abilities
-from equate_lib.scoring.score_table import Standards, partial_scores, score_table
+from equate_lib.scoring.score_table import Standards, partial_csem, partial_theta, score_table
 from equate_lib.stages.common import Test
 from equate_lib.stages.placement import Placement
 
@@ -30,10 +30,11 @@ class Booklet:
     items: ItemSet  # with weighted points
     table: pd.DataFrame
 
-    def rows(self, raw: Array) -> Integers:
-        """The table's row for each raw score on the whole booklet."""
+    def look_up(self, column: str, raw: Array) -> Array:
+        """The table's value for each raw score on the whole booklet."""
         tabled = self.table["raw"].to_numpy()
-        return np.searchsorted((tabled[:-1] + tabled[1:]) / 2, raw)
+        rows = np.searchsorted((tabled[:-1] + tabled[1:]) / 2, raw)
+        return self.table[column].to_numpy(float)[rows]
 
     def raw_cuts(self, standards: Standards) -> Array:
         """The lowest raw score at or above each cut; NaN if none reaches it."""
@@ -81,20 +82,29 @@ class Roster:
             partial.append((some[presented.any(axis=0)], presented[:, presented.any(axis=0)]))
         return cls(students, complete, partial)
 
-    def scores(self, tables: list[Booklet], standards: Standards) -> Array:
-        """(2, person): theta and information; NaN for a student who was given no scored item."""
-        raw, result = self.students.raw, np.full((2, len(self.students)), np.nan)
+    def theta(self, tables: list[Booklet], standards: Standards) -> Array:
+        """(person,): the theta behind each student's score; NaN for a student without one."""
+        raw, result = self.students.raw, np.full(len(self.students), np.nan)
         for booklet, whole, (some, presented) in zip(
             tables, self.complete, self.partial, strict=True
         ):
-            theta = booklet.table["theta"].to_numpy()
-            rows = booklet.rows(raw[whole])
-            result[:, whole] = np.stack([theta, booklet.items.information(theta).sum(axis=0)])[
-                :, rows
-            ]
+            result[whole] = booklet.look_up("theta", raw[whole])
             if len(some):
-                result[:, some] = partial_scores(
+                result[some] = partial_theta(
                     booklet.items, booklet.table, presented, raw[some], standards
+                )
+        return result
+
+    def csem(self, tables: list[Booklet], theta: Array, standards: Standards) -> Array:
+        """(person,): the conditional SEMs of those thetas, on theta."""
+        raw, result = self.students.raw, np.full(len(self.students), np.nan)
+        for booklet, whole, (some, presented) in zip(
+            tables, self.complete, self.partial, strict=True
+        ):
+            result[whole] = booklet.look_up("csem", raw[whole]) / standards.points_per_theta
+            if len(some):
+                result[some] = partial_csem(
+                    booklet.items, booklet.table, presented, theta[some], standards
                 )
         return result
 
@@ -108,11 +118,11 @@ def pattern_abilities(test: Test, form: Form, placement: Placement) -> Array:
 
 
 def student_records(
-    test: Test, form: Form, scores: Array, ability: Array, standards: Standards
+    test: Test, form: Form, theta: Array, csem: Array, ability: Array, standards: Standards
 ) -> pd.DataFrame:
     students, estimator = test.students[form.name], test.config.scoring.ability
-    unscored = np.isnan(scores[0])
-    reported = pd.DataFrame(standards.report(np.nan_to_num(scores[0]), scores[1])).mask(
+    unscored = np.isnan(theta)
+    reported = pd.DataFrame(standards.report(np.nan_to_num(theta), csem)).mask(
         pd.Series(unscored), axis=0
     )
     return pd.DataFrame(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from equate_lib.arrays import Array
 from equate_lib.scoring.classification import decision_quality
-from equate_lib.scoring.score_table import Standards
+from equate_lib.scoring.score_table import Standards, table_csem
 from equate_lib.scoring.suppression import hidden_cells
 from equate_lib.stages import common
 from equate_lib.stages.booklets import Booklet, Roster, booklets, pattern_abilities, student_records
@@ -47,16 +47,17 @@ def score_forms(
             "score_table": stacked(
                 x.table.assign(version=v.upper()) for x in tables for v in x.versions
             ),
-            "curves": stacked(_curves(x, theta) for x in tables[:1]),
+            "curves": stacked(_curves(x, theta, standards) for x in tables[:1]),
         }
         if students := test.students.get(name):
             roster = Roster.of(form, students)
-            scores = roster.scores(tables, standards)
+            scores = roster.theta(tables, standards)
+            csem = roster.csem(tables, scores, standards)
             ability = pattern_abilities(test, form, placement)
-            records[name] = student_records(test, form, scores, ability, standards)
+            records[name] = student_records(test, form, scores, csem, ability, standards)
             own["abilities"] = _distribution(ability[0], theta, test.config.min_cell)
             if standards.cuts and tables:
-                levels = level_numbers(scores[0], standards)
+                levels = level_numbers(scores, standards)
                 own["impact"] = impact_table(students, levels, standards, test.config.min_cell)
                 counts = level_counts(levels, standards)
                 reaching = percent_reaching(
@@ -100,6 +101,7 @@ def _cuts(
     theta = standards.theta_cuts
     levels = standards.level_numbers(booklet.table["theta"].to_numpy())
     accuracy, consistency = decision_quality(booklet.items, placement.population, levels, theta)
+    csem = table_csem(booklet.items, booklet.table, theta, standards)
     table = pd.DataFrame(
         {
             "level": list(standards.cuts),
@@ -107,7 +109,7 @@ def _cuts(
             "theta_cut": theta,
             "raw_cut": booklet.raw_cuts(standards),
             "max_raw": booklet.table["raw"].max(),
-            "csem": standards.report(theta, booklet.items.information(theta).sum(axis=0))["csem"],
+            "csem": standards.points_per_theta * csem,
             "accuracy": accuracy,
             "consistency": consistency,
             "percent_at_or_above": reaching,
@@ -122,14 +124,13 @@ def _plot_range(placements: Mapping[str, Placement]) -> Array:
     return np.linspace(low, max(4, *(np.ceil(x.mean + 3 * x.sd) for x in populations)), 41)
 
 
-def _curves(booklet: Booklet, theta: Array) -> pd.DataFrame:
-    information = booklet.items.information(theta).sum(axis=0)
+def _curves(booklet: Booklet, theta: Array, standards: Standards) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "theta": theta,
             "true_score": booklet.items.true_scores(theta),
-            "information": information,
-            "csem": 1 / np.sqrt(information.clip(1e-12)),
+            "information": booklet.items.information(theta).sum(axis=0),
+            "csem": table_csem(booklet.items, booklet.table, theta, standards),
         }
     )
 

@@ -35,7 +35,7 @@ def sensitivity(
             continue
         students: dict[str, object] = {}
         if roster is not None:
-            levels = level_numbers(roster.scores(tables, standards)[0], standards)
+            levels = level_numbers(roster.theta(tables, standards), standards)
             counts = level_counts(levels, standards)
             if official is None:
                 official, secret = levels, hidden_cells(counts, fewest, ordered=True)
