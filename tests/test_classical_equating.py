@@ -11,7 +11,8 @@ from equate_lib.classical.neat import neat_conversions
 from equate_lib.classical.smoothing import presmooth
 
 LINEAR = ["tucker", "levine", "levine_true", "chained_linear"]
-METHODS = [*LINEAR, "frequency_estimation", "chained_equipercentile"]
+EQUIPERCENTILE = ["frequency_estimation", "chained_equipercentile"]
+METHODS = [*LINEAR, *EQUIPERCENTILE]
 # The stored frequency estimation tables weight the groups' counts, not their proportions, so
 # their "half" is the new group's share of students. A true half differs by up to 2e-4.
 HALF_BY_COUNTS = 1655 / (1655 + 1638)
@@ -60,6 +61,9 @@ def book(reference):
 def test_conversions_match_the_equate_package(reference, book, name, method, weight, degree):
     expected = pd.read_csv(reference / f"kolen_brennan/conversion_{name}.csv")["equated"]
     found = convert(book["x_count"], book["y_count"], new_weight=weight, degree=degree)
+    if method not in LINEAR:
+        # Nobody scored 0 or 1 on form X. The package gives those scores a number all the same.
+        expected = expected.mask(book["x_count"].sum(axis=1) == 0)
     assert_allclose(found[method], expected, rtol=0, atol=1e-5)
 
 
@@ -138,7 +142,39 @@ def test_anchor_scores_that_one_group_lacks_do_no_harm():
     rng = np.random.default_rng(3)
     new, base = (rng.poisson(population(40, 30, mean, students=60)) for mean in (1, 0))
     found = convert(new, base, degree=None)
-    assert (np.diff(found["frequency_estimation"]) >= 0).all()
+    equated = pd.Series(found["frequency_estimation"]).dropna()
+    assert len(equated) > 30
+    assert equated.is_monotonic_increasing
+    assert equated.min() > 0
+
+
+@pytest.mark.parametrize("degree", [None, 4])
+@pytest.mark.parametrize("method", EQUIPERCENTILE)
+def test_scores_beyond_the_new_groups_have_no_equivalent_at_either_end(method, degree):
+    new = population(20, 10)
+    new[:6] = new[27:] = 0
+    found = convert(new, population(20, 10), degree=degree)
+    assert list(np.flatnonzero(~np.isnan(found[method]))) == list(range(6, 27))
+    assert np.isfinite(found["tucker"]).all()
+
+
+@pytest.mark.parametrize("method", EQUIPERCENTILE)
+def test_no_equivalent_is_read_from_the_smoothed_tail_of_the_base_group(method):
+    base = population(20, 10)
+    base[:10] = base[24:] = 0
+    equated = convert(population(20, 10), base)[method]
+    assert np.isnan(equated[[0, -1]]).all()
+    assert 9 < np.nanmin(equated) < np.nanmax(equated) < 24
+
+
+def test_a_chain_through_anchor_scores_that_the_base_group_lacks_is_left_empty():
+    new, base = (population(20, 10, internal=False) for _ in range(2))
+    base[:, :3] = 0
+    ranks = (new.sum(axis=1).cumsum() - new.sum(axis=1) / 2) / new.sum()
+    below_anchor_of_three = ranks < new[:, :3].sum() / new.sum()
+    equated = convert(new, base, internal=False, degree=None)["chained_equipercentile"]
+    assert below_anchor_of_three.any()
+    assert list(np.isnan(equated)) == list(below_anchor_of_three)
 
 
 @pytest.mark.parametrize("students", [0, 1, 500])

@@ -7,9 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib.arrays import Array, Mask
 from equate_lib.classical.equipercentile import equipercentile, equivalents
 from equate_lib.classical.smoothing import presmooth
+
+# Smoothing carries the rarest students a little past the base group's own ends. An equivalent has
+# left the data once it reaches the next whole score.
+BASE_MARGIN = 1.0
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,9 @@ def neat_conversions(
 
     `new` and `base` count students by (total, anchor); an external anchor is not in the total.
     `new_weight` is the new group's share of the synthetic population. The equipercentile methods
-    are presmoothed unless `degree` is None. Linear results are not cut to the score range.
-    A method that the data cannot support is left out.
+    are presmoothed unless `degree` is None, and are NaN beyond the scores that students earned.
+    Linear results are not cut to the score range. A method that the data cannot support is left
+    out.
     """
     if not (_varies(new) and _varies(base)):
         return {}
@@ -66,9 +71,11 @@ def neat_conversions(
         return conversions
     if (new.any(axis=0) & base.any(axis=0)).any():
         conversions["frequency_estimation"] = _frequency_estimation(
-            smooth_new, smooth_base, new_weight
+            new, base, smooth_new, smooth_base, new_weight
         )
-        conversions["chained_equipercentile"] = _chained_equipercentile(smooth_new, smooth_base)
+        conversions["chained_equipercentile"] = _chained_equipercentile(
+            new, base, smooth_new, smooth_base
+        )
     return conversions
 
 
@@ -106,15 +113,37 @@ def _synthetic(own: Moments, other: Moments, gamma: float, weight: float) -> tup
     return own.mean + weight * gamma * shift, own.variance + weight * gamma**2 * widening
 
 
-def _frequency_estimation(new: Array, base: Array, new_weight: float) -> Array:
+def _frequency_estimation(
+    new: Array, base: Array, smooth_new: Array, smooth_base: Array, new_weight: float
+) -> Array:
     """Equipercentile equating in the synthetic population, over anchor scores both groups have."""
-    shared = new.any(axis=0) & base.any(axis=0)
-    anchor = new_weight * new.sum(axis=0) / new.sum()
-    anchor += (1 - new_weight) * base.sum(axis=0) / base.sum()
-    given_anchor = (table[:, shared] / table[:, shared].sum(axis=0) for table in (new, base))
-    return equipercentile(*(totals @ anchor[shared] for totals in given_anchor))
+    shared = smooth_new.any(axis=0) & smooth_base.any(axis=0)
+    anchor = new_weight * smooth_new.sum(axis=0) / smooth_new.sum()
+    anchor += (1 - new_weight) * smooth_base.sum(axis=0) / smooth_base.sum()
+    given_anchor = (t[:, shared] / t[:, shared].sum(axis=0) for t in (smooth_new, smooth_base))
+    equated = equipercentile(*(totals @ anchor[shared] for totals in given_anchor))
+    supported = _within_data(np.arange(len(new), dtype=float), new[:, shared].sum(axis=1))
+    supported &= _within_data(equated, base[:, shared].sum(axis=1), BASE_MARGIN)
+    return np.where(supported, equated, np.nan)
 
 
-def _chained_equipercentile(new: Array, base: Array) -> Array:
-    anchor = equipercentile(new.sum(axis=1), new.sum(axis=0))
-    return equivalents(anchor, base.sum(axis=0), base.sum(axis=1))
+def _chained_equipercentile(
+    new: Array, base: Array, smooth_new: Array, smooth_base: Array
+) -> Array:
+    """From the new total to the anchor in the new group, and on to the base total in the base's."""
+    anchor = equipercentile(smooth_new.sum(axis=1), smooth_new.sum(axis=0))
+    equated = equivalents(anchor, smooth_base.sum(axis=0), smooth_base.sum(axis=1))
+    supported = _within_data(np.arange(len(new), dtype=float), new.sum(axis=1))
+    supported &= _within_data(anchor, base.sum(axis=0))
+    supported &= _within_data(equated, base.sum(axis=1), BASE_MARGIN)
+    return np.where(supported, equated, np.nan)
+
+
+def _within_data(scores: Array, counts: Array, margin: float = 0.5) -> Mask:
+    """Which scores lie less than `margin` beyond the lowest and the highest that anyone earned.
+
+    Beyond them a percentile rank is 0 or 100, or is only the smoothing polynomial's tail.
+    """
+    earned = np.flatnonzero(counts)
+    within: Mask = (scores > earned[0] - margin) & (scores < earned[-1] + margin)
+    return within

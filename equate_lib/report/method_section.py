@@ -165,7 +165,11 @@ def _conversions(results: Results, form: str) -> Iterator[Block]:
 
     def gaps(rows: pd.DataFrame, by: str) -> list[Mark]:
         return [
-            Line(NAMES[str(key)], raw, x["equated"].to_numpy() - equated)
+            Line(
+                NAMES[str(key)],
+                raw,
+                x.set_index("raw")["equated"].reindex(raw).to_numpy() - equated,
+            )
             for key, x in rows.groupby(by, sort=False)
         ]
 
@@ -226,7 +230,8 @@ def _conversions(results: Results, form: str) -> Iterator[Block]:
         + (
             " IRT observed-score equating: each conversion less the official one. "
             "The band is half a raw-score point either way."
-        ),
+        )
+        + (" An equipercentile line ends where the students’ scores do." if classical else ""),
         "Differences between the cross-check conversions and the official one along the raw score.",
         [
             Chart(
