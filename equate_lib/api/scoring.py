@@ -22,7 +22,10 @@ def abilities(
     sd: float = 1,
     cores: int | None = None,
 ) -> pd.DataFrame:
-    """`theta` and `se` for each row, by "eap" under N(mean, sd), "ml" or "wle"."""
+    """`theta` and `se` for each row, by "eap" under N(mean, sd), "ml" or "wle".
+
+    Both are NaN for a row without a response.
+    """
     if method not in ("eap", "ml", "wle") or not sd > 0:
         raise InputError("The method is eap, ml or wle, and sd is above 0.")
     known = from_table(parameters, "parameters")

@@ -39,7 +39,7 @@ STAGES = {
     ),
     "item_statistics": Stage(
         ("ingest",),
-        ("flags", "min_cell"),
+        ("flags", "min_cell", "scoring"),
         ("forms", "form_statistics", "item_statistics", "options", "exclusions", "make_up"),
     ),
     "dif": Stage(("ingest",), ("dif", "min_cell"), ("dif",)),

@@ -313,6 +313,9 @@ class ScoringSettings(Section):
     """How the score table turns a raw score into theta."""
     extreme_adjustment: float = Field(default=0.3, gt=0, le=0.5)
     """Zero, chance-level and perfect scores take the theta of a score this far inside."""
+    min_items: int = Field(default=10, ge=0)
+    """A student who was given fewer scored items gets no score, unless they are over half of the
+    version's. With 1, any item is enough."""
     new_weight: Share = 0.5
     """The new group's weight in the synthetic population of the observed-score methods."""
     smoothing_degree: int = Field(default=4, ge=0, le=8)

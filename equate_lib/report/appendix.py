@@ -143,6 +143,8 @@ def _score_settings(results: Results) -> Iterator[tuple[str, str]]:
             "summed_eap": "Summed-score EAP",
         }[scoring.table_theta],
     )
+    if scoring.min_items > 1:
+        yield "Items needed for a score", f"{scoring.min_items}, or over half of the version’s"
     if scale := results.config.scale:
         intercept = f"{'−' if scale.intercept < 0 else '+'} {plain(abs(scale.intercept))}"
         yield "Scale score", f"{plain(scale.slope)} × θ {intercept}, rounded half up"

@@ -26,7 +26,7 @@ NO_MOVE = "No other method or choice of anchors would move a raw cut."
 
 
 def findings(results: Results, form: str) -> list[str]:
-    parts = (_link, _anchors, _cuts, _impact, sensitivity_sentence, _items)
+    parts = (_link, _anchors, _cuts, _impact, unscored_sentence, sensitivity_sentence, _items)
     return list(filter(None, (part(results, form) for part in parts)))
 
 
@@ -161,6 +161,16 @@ def _impact(results: Results, form: str) -> str:
             "which deserves a look"
         )
     return f"{sentence}."
+
+
+def unscored_sentence(results: Results, form: str) -> str:
+    if not (count := results.row("form_statistics", form=form).get("n_too_few_items")):
+        return ""
+    was, has, is_ = ("was", "has", "is") if count == 1 else ("were", "have", "are")
+    return (
+        f"{counted(count, 'student')} on form {form} {was} given too few items to be placed, and "
+        f"so {has} no score or level and {is_} left out of the percents."
+    )
 
 
 def _items(results: Results, form: str) -> str:

@@ -56,7 +56,7 @@ def _facts(results: Results, form: str) -> list[tuple[str, str]]:
     facts = [
         (
             format_number(results.row("form_statistics", form=form).get("n_scored"), 0, blank=""),
-            f"students on {form}",
+            f"students scored on {form}",
         ),
         ("" if pd.isna(percent) else f"{percent:.1f}%", f"at {results.proficient} or above"),
         (

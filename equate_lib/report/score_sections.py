@@ -8,6 +8,7 @@ import pandas as pd
 from equate_lib.report.charts import Chart, Figure, Line
 from equate_lib.report.common import FORM, THETA, cut_rules, form_lines, hidden_note, raw_digits
 from equate_lib.report.decisions import READY, status
+from equate_lib.report.findings import unscored_sentence
 from equate_lib.report.results import Block, Results, joined, plain
 from equate_lib.report.tables import Column, Table
 
@@ -93,6 +94,7 @@ def _csem_meaning(results: Results) -> str:
 
 
 def impact(results: Results) -> Iterator[Block]:
+    yield from filter(None, (unscored_sentence(results, form) for form in results.forms))
     cuts, table = results.tables["cuts"], results.tables["impact"]
     if cuts.empty:
         lack = "There is no score table" if results.proficient else "No cuts were given"
@@ -191,7 +193,8 @@ def precision(results: Results) -> Iterator[Block]:
     caption = (
         "Test information, which is that of the whole pattern of responses, and the conditional "
         "standard error of measurement of the score in the table."
-        + " Vertical lines mark the cuts." * bool(rules)
+        + " Vertical lines mark the cuts."
+        * bool(rules)
     )
     yield Figure(
         caption,

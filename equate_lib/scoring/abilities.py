@@ -8,6 +8,7 @@ from equate_lib.arrays import Array
 from equate_lib.calibration.e_step import to_posterior
 from equate_lib.calibration.sample import Sample
 from equate_lib.models.items import ItemSet
+from equate_lib.responses import MISSING
 from equate_lib.scales import Population, Quadrature
 
 Estimator = Literal["eap", "ml", "wle"]
@@ -18,11 +19,21 @@ def abilities(
 ) -> Array:
     """(2, person): the estimate and its standard error.
 
-    ML is NaN where the likelihood has no peak, as for zero and perfect scores. Its error and the
-    WLE's are one over the root of the information; the EAP's is the posterior SD.
+    Both are NaN for a student without a response. ML is also NaN where the likelihood has no peak,
+    as for zero and perfect scores. Its error and the WLE's are one over the root of the
+    information; the EAP's is the posterior SD.
     """
     if estimator == "eap":
-        return _eap(sample, items, population)
+        estimates = _eap(sample, items, population)
+    else:
+        estimates = _by_likelihood(sample, items, population, estimator)
+    responded = sample.responses.categories.max(axis=1) != MISSING
+    return np.where(responded, estimates, np.nan)
+
+
+def _by_likelihood(
+    sample: Sample, items: ItemSet, population: Population, estimator: Estimator
+) -> Array:
     spacing = min(0.2 * max(population.sd, 1), 0.4 / np.abs(items.steepness()).max())
     nodes = population.mean + max(population.sd, 1) * np.linspace(
         -10, 10, 2 + int(20 * max(population.sd, 1) / spacing)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,7 @@ class Standards:
         reported = self.scale.scores(theta) if self.scale else theta
         return np.searchsorted(np.array(list(self.cuts.values())), reported, side="right")
 
-    def report(self, theta: Array, csem: Array) -> dict[str, Array | pd.Categorical]:
+    def report(self, theta: Array, csem: Array) -> dict[str, Any]:
         """The reported columns, from thetas and their conditional SEMs on theta."""
         numbers = self.level_numbers(theta) if self.cuts else np.full(len(theta), -1)
         return {
@@ -159,7 +160,7 @@ def partial_theta(
         result[part] = nodes[upper - 1] + share * (nodes[1] - nodes[0])
     if standards.summed_eap:
         true_score = np.interp(result, nodes, curves.sum(axis=1))
-        return np.interp(true_score, table["raw"], tabled)
+        result = np.interp(true_score, table["raw"], tabled)
     return result
 
 

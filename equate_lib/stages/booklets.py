@@ -57,18 +57,28 @@ def booklets(form: Form, placement: Placement, standards: Standards) -> list[Boo
     return result
 
 
+def enough_items(presented: Mask, min_items: int) -> Mask:
+    """(person,): who was given enough of a booklet to be placed, from (item, person) `presented`.
+
+    Over half of it is always enough, so that a short form does not leave its students unscored.
+    """
+    given = presented.sum(axis=0)
+    enough: Mask = (given >= max(min_items, 1)) | (given > len(presented) / 2)
+    return enough
+
+
 @dataclass(frozen=True)
 class Roster:
-    """For each booklet, who was given all its items, and who only some and which."""
+    """For each booklet, who was given all its items, and who enough of them and which."""
 
     students: Students
     complete: list[Integers]
     partial: list[tuple[Integers, Mask]]
 
     @classmethod
-    def of(cls, form: Form, students: Students) -> "Roster":
+    def of(cls, form: Form, students: Students, min_items: int) -> "Roster":
         complete: list[Integers] = []
-        partial = []
+        partial: list[tuple[Integers, Mask]] = []
         for versions, ids in booklet_groups(form):
             took = np.array([versions == [""] or v in versions for v in form.versions])[
                 students.version
@@ -78,9 +88,17 @@ class Roster:
                 whole &= students.answers[row] != Code.NOT_PRESENTED
             some = np.flatnonzero(took & ~whole)
             presented = students.answers[:, some][rows] != Code.NOT_PRESENTED
+            enough = enough_items(presented, min_items)
             complete.append(np.flatnonzero(whole))
-            partial.append((some[presented.any(axis=0)], presented[:, presented.any(axis=0)]))
+            partial.append((some[enough], presented[:, enough]))
         return cls(students, complete, partial)
+
+    def too_few_items(self) -> Mask:
+        """(person,): who gets no score for want of items. Nobody, if the form has no raw score."""
+        result = np.full(len(self.students), bool(self.complete))
+        for whole, (some, _) in zip(self.complete, self.partial, strict=True):
+            result[whole] = result[some] = False
+        return result
 
     def theta(self, tables: list[Booklet], standards: Standards) -> Array:
         """(person,): the theta behind each student's score; NaN for a student without one."""

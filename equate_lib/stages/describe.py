@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Integers
+from equate_lib.arrays import Integers, Mask, ratio
 from equate_lib.classical.item_statistics import describe
 from equate_lib.classical.key_check import answer_statistics, is_clear
 from equate_lib.design import Code, Entry, Form, Labelled, Students, score_table
 from equate_lib.inputs.settings import Flags
 from equate_lib.models.catalogue import TITLES
 from equate_lib.scoring.suppression import hidden_cells
+from equate_lib.stages.booklets import Roster
 from equate_lib.stages.common import Tables, Test, gathered, labelled, stacked
 
 NOT_REPORTED = "Not reported"
@@ -93,13 +94,15 @@ def _describe_form(test: Test, form: Form, students: Students) -> Tables:
         items["n"] < test.config.min_cell,
         [*items.loc[:, "n":"alpha_if_dropped"], "p", *(c.name.lower() for c in CODES)],
     ] = np.nan
+    too_few = Roster.of(form, students, test.config.scoring.min_items).too_few_items()
     return {
         "form_statistics": pd.DataFrame(
             [
                 {
                     "n": len(sample),
                     **figures,
-                    "n_scored": len(students),
+                    "n_scored": int((~too_few).sum()),
+                    "n_too_few_items": int(too_few.sum()),
                     "items": int((weights > 0).sum()),
                 }
             ]
@@ -108,7 +111,7 @@ def _describe_form(test: Test, form: Form, students: Students) -> Tables:
         "options": stacked(options),
         "exclusions": _exclusions(students),
         "make_up": stacked(
-            _make_up(name, group, students, test.config.min_cell)
+            _make_up(name, group, ~too_few, students.in_sample, test.config.min_cell)
             for name, group in students.groups.items()
         ),
     }
@@ -167,17 +170,19 @@ def _exclusions(students: Students) -> pd.DataFrame:
     return table.assign(remaining=records - table["excluded"].cumsum())
 
 
-def _make_up(variable: str, group: Labelled, students: Students, fewest: int) -> pd.DataFrame:
+def _make_up(
+    variable: str, group: Labelled, scored: Mask, in_sample: Mask, fewest: int
+) -> pd.DataFrame:
     labels, codes = group_codes(group)
-    everyone = np.bincount(codes)
-    sampled = np.bincount(codes[students.in_sample], minlength=len(labels))
+    everyone = np.bincount(codes[scored], minlength=len(labels))
+    sampled = np.bincount(codes[in_sample], minlength=len(labels))
     hidden = hidden_cells(everyone, fewest)
     return pd.DataFrame(
         {
             "variable": variable,
             "group": labels,
             "n_scored": np.where(hidden, np.nan, everyone),
-            "percent_of_scored": np.where(hidden, np.nan, 100 * everyone / everyone.sum()),
+            "percent_of_scored": np.where(hidden, np.nan, ratio(100 * everyone, everyone.sum())),
             "percent_of_sample": np.where(
                 hidden | hidden_cells(sampled, fewest),
                 np.nan,

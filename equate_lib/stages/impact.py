@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array, Integers, Mask
+from equate_lib.arrays import Array, Integers, Mask, ratio
 from equate_lib.design import Students
 from equate_lib.scoring.score_table import Standards
 from equate_lib.scoring.suppression import hidden_cells, hidden_cumulative, hidden_table
@@ -28,7 +28,7 @@ def level_counts(levels: Integers, standards: Standards) -> Integers:
 
 def percent_reaching(counts: Integers, hidden: Mask) -> Array:
     """(cut,): at or above each cut, unless that would give away a hidden level."""
-    percent = 100 * counts[::-1].cumsum()[-2::-1] / max(counts.sum(), 1)
+    percent = ratio(100 * counts[::-1].cumsum()[-2::-1], counts.sum())
     return np.where(hidden_cumulative(hidden), np.nan, percent)
 
 
@@ -53,7 +53,7 @@ def impact_table(
                 "level": np.tile(standards.levels, len(labels)),
                 "n": np.where(hidden, np.nan, counts).ravel(),
                 "percent": np.where(
-                    hidden, np.nan, 100 * counts / counts.sum(axis=1, keepdims=True).clip(1)
+                    hidden, np.nan, ratio(100 * counts, counts.sum(axis=1, keepdims=True))
                 ).ravel(),
                 "hidden": hidden.ravel(),
             }

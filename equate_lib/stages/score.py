@@ -50,10 +50,11 @@ def score_forms(
             "curves": stacked(_curves(x, theta, standards) for x in tables[:1]),
         }
         if students := test.students.get(name):
-            roster = Roster.of(form, students)
+            roster = Roster.of(form, students, test.config.scoring.min_items)
             scores = roster.theta(tables, standards)
             csem = roster.csem(tables, scores, standards)
             ability = pattern_abilities(test, form, placement)
+            ability[:, roster.too_few_items()] = np.nan
             records[name] = student_records(test, form, scores, csem, ability, standards)
             own["abilities"] = _distribution(ability[0], theta, test.config.min_cell)
             if standards.cuts and tables:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from equate_lib.arrays import ratio
 from equate_lib.design import Form
 from equate_lib.errors import EstimationError
 from equate_lib.scoring.score_table import Standards
@@ -46,7 +47,7 @@ def sensitivity(
             hidden = secret | hidden_cells(counts, fewest, ordered=True) | telling
             shown += [counts] * (not telling)
             students = {
-                "percent": np.where(hidden, np.nan, 100 * counts / max(counts.sum(), 1)),
+                "percent": np.where(hidden, np.nan, ratio(100 * counts, counts.sum())),
                 "students_changed": np.nan if 0 < changed < fewest else changed,
                 "few_changed": 0 < changed < fewest,
             }
