@@ -60,11 +60,13 @@ def book(reference):
 )
 def test_conversions_match_the_equate_package(reference, book, name, method, weight, degree):
     expected = pd.read_csv(reference / f"kolen_brennan/conversion_{name}.csv")["equated"]
-    found = convert(book["x_count"], book["y_count"], new_weight=weight, degree=degree)
+    tables, options = (book["x_count"], book["y_count"]), {"new_weight": weight, "degree": degree}
+    everywhere = neat_conversions(*tables, internal=True, extrapolate=True, **options)
+    assert_allclose(everywhere[method], expected, rtol=0, atol=1e-5)
     if method not in LINEAR:
         # Nobody scored 0 or 1 on form X. The package gives those scores a number all the same.
         expected = expected.mask(book["x_count"].sum(axis=1) == 0)
-    assert_allclose(found[method], expected, rtol=0, atol=1e-5)
+    assert_allclose(convert(*tables, **options)[method], expected, rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("form", ["x", "y"])

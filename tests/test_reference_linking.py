@@ -160,10 +160,13 @@ def test_chains_and_their_errors_match_equateirt(reference, tmp_path, order):
         assert ours["B"].to_numpy() == pytest.approx(ours["B"].mean(), abs=0.08)
 
 
-def test_classical_conversions_reach_the_run_folder(reference, tmp_path):
+@pytest.mark.parametrize("extrapolate", [False, True])
+def test_classical_conversions_reach_the_run_folder(reference, tmp_path, extrapolate):
     folder = reference / "kolen_brennan"
     forms = pair(folder / "form_y.csv", folder / "form_x.csv")
-    result = run(tmp_path, forms=forms, anchors=KEEP, scoring={"new_weight": 1})
+    result = run(
+        tmp_path, forms=forms, anchors=KEEP, scoring={"new_weight": 1, "extrapolate": extrapolate}
+    )
     for kind, name in {
         "tucker": "tucker_w1",
         "levine": "levine_w1",
@@ -173,7 +176,7 @@ def test_classical_conversions_reach_the_run_folder(reference, tmp_path):
         "chained_equipercentile": "chained_equipercentile_loglinear",
     }.items():
         theirs = read(folder, f"conversion_{name}")
-        if name.endswith("loglinear"):
+        if name.endswith("loglinear") and not extrapolate:
             # Nobody scored under 2 on form X.
             theirs.loc[theirs["raw"] < 2, "equated"] = np.nan
         assert gap(result("conversion", kind=kind), theirs, key="raw") < 1e-4

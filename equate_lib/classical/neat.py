@@ -49,15 +49,21 @@ class Moments:
 
 
 def neat_conversions(
-    new: Array, base: Array, *, internal: bool, new_weight: float, degree: int | None
+    new: Array,
+    base: Array,
+    *,
+    internal: bool,
+    new_weight: float,
+    degree: int | None,
+    extrapolate: bool = False,
 ) -> dict[str, Array]:
     """By method, the base total equivalent to each new total, shape (new total,).
 
     `new` and `base` count students by (total, anchor); an external anchor is not in the total.
     `new_weight` is the new group's share of the synthetic population. The equipercentile methods
-    are presmoothed unless `degree` is None, and are NaN beyond the scores that students earned.
-    Linear results are not cut to the score range. A method that the data cannot support is left
-    out.
+    are presmoothed unless `degree` is None, and are NaN beyond the scores that students earned
+    unless `extrapolate` is set. Linear results are not cut to the score range. A method that the
+    data cannot support is left out.
     """
     if not (_varies(new) and _varies(base)):
         return {}
@@ -70,12 +76,13 @@ def neat_conversions(
     if smooth_new is None or smooth_base is None:
         return conversions
     if (new.any(axis=0) & base.any(axis=0)).any():
-        conversions["frequency_estimation"] = _frequency_estimation(
-            new, base, smooth_new, smooth_base, new_weight
-        )
-        conversions["chained_equipercentile"] = _chained_equipercentile(
-            new, base, smooth_new, smooth_base
-        )
+        tables = new, base, smooth_new, smooth_base
+        by_ranks = {
+            "frequency_estimation": _frequency_estimation(*tables, new_weight),
+            "chained_equipercentile": _chained_equipercentile(*tables),
+        }
+        for method, (equated, supported) in by_ranks.items():
+            conversions[method] = equated if extrapolate else np.where(supported, equated, np.nan)
     return conversions
 
 
@@ -115,8 +122,11 @@ def _synthetic(own: Moments, other: Moments, gamma: float, weight: float) -> tup
 
 def _frequency_estimation(
     new: Array, base: Array, smooth_new: Array, smooth_base: Array, new_weight: float
-) -> Array:
-    """Equipercentile equating in the synthetic population, over anchor scores both groups have."""
+) -> tuple[Array, Mask]:
+    """The equivalents, and which of them lie within the data.
+
+    Equipercentile equating in the synthetic population, over anchor scores both groups have.
+    """
     shared = smooth_new.any(axis=0) & smooth_base.any(axis=0)
     anchor = new_weight * smooth_new.sum(axis=0) / smooth_new.sum()
     anchor += (1 - new_weight) * smooth_base.sum(axis=0) / smooth_base.sum()
@@ -124,19 +134,22 @@ def _frequency_estimation(
     equated = equipercentile(*(totals @ anchor[shared] for totals in given_anchor))
     supported = _within_data(np.arange(len(new), dtype=float), new[:, shared].sum(axis=1))
     supported &= _within_data(equated, base[:, shared].sum(axis=1), BASE_MARGIN)
-    return np.where(supported, equated, np.nan)
+    return equated, supported
 
 
 def _chained_equipercentile(
     new: Array, base: Array, smooth_new: Array, smooth_base: Array
-) -> Array:
-    """From the new total to the anchor in the new group, and on to the base total in the base's."""
+) -> tuple[Array, Mask]:
+    """The equivalents, and which of them lie within the data.
+
+    From the new total to the anchor in the new group, and on to the base total in the base's.
+    """
     anchor = equipercentile(smooth_new.sum(axis=1), smooth_new.sum(axis=0))
     equated = equivalents(anchor, smooth_base.sum(axis=0), smooth_base.sum(axis=1))
     supported = _within_data(np.arange(len(new), dtype=float), new.sum(axis=1))
     supported &= _within_data(anchor, base.sum(axis=0))
     supported &= _within_data(equated, base.sum(axis=1), BASE_MARGIN)
-    return np.where(supported, equated, np.nan)
+    return equated, supported
 
 
 def _within_data(scores: Array, counts: Array, margin: float = 0.5) -> Mask:

@@ -320,6 +320,8 @@ class ScoringSettings(Section):
     """The new group's weight in the synthetic population of the observed-score methods."""
     smoothing_degree: int = Field(default=4, ge=0, le=8)
     """Of the log-linear presmoothing in the classical cross-check; 0 for none."""
+    extrapolate: bool = False
+    """Give equipercentile equivalents outside the data too, as R's equate package does."""
 
 
 class ScaleSettings(Section):

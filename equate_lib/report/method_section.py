@@ -221,6 +221,7 @@ def _conversions(results: Results, form: str) -> Iterator[Block]:
     ]
     half = np.full(len(raw), 0.5)
     classical = (checks["method"] == "classical").any()
+    cut_short = classical and not results.config.scoring.extrapolate
     yield Figure(
         (
             "A cross-check by classical methods, which do not rest on IRT, and by"
@@ -231,7 +232,7 @@ def _conversions(results: Results, form: str) -> Iterator[Block]:
             " IRT observed-score equating: each conversion less the official one. "
             "The band is half a raw-score point either way."
         )
-        + (" An equipercentile line ends where the students’ scores do." if classical else ""),
+        + (" An equipercentile line ends where the students’ scores do." if cut_short else ""),
         "Differences between the cross-check conversions and the official one along the raw score.",
         [
             Chart(

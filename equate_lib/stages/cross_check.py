@@ -73,6 +73,7 @@ def classical_conversions(
         internal=anchors is internal,
         new_weight=settings.new_weight,
         degree=settings.smoothing_degree or None,
+        extrapolate=settings.extrapolate,
     )
     return [
         pd.DataFrame(
