@@ -11,8 +11,7 @@ from equate_lib.design import Code, Form, Students
 from equate_lib.errors import EstimationError
 from equate_lib.models.items import ItemSet
 from equate_lib.scoring.abilities import abilities
-from equate_lib.scoring.score_table import Standards, partial_scores, score_table
-from equate_lib.scoring.summed import RawScale
+from equate_lib.scoring.score_table import Standards, partial_csem, partial_theta, score_table
 from equate_lib.stages.common import Test
 from equate_lib.stages.placement import Placement
 
@@ -30,6 +29,12 @@ class Booklet:
     versions: list[str]
     items: ItemSet  # with weighted points
     table: pd.DataFrame
+
+    def look_up(self, column: str, raw: Array) -> Array:
+        """The table's value for each raw score on the whole booklet."""
+        tabled = self.table["raw"].to_numpy()
+        rows = np.searchsorted((tabled[:-1] + tabled[1:]) / 2, raw)
+        return self.table[column].to_numpy(float)[rows]
 
     def raw_cuts(self, standards: Standards) -> Array:
         """The lowest raw score at or above each cut; NaN if none reaches it."""
@@ -52,18 +57,28 @@ def booklets(form: Form, placement: Placement, standards: Standards) -> list[Boo
     return result
 
 
+def enough_items(presented: Mask, min_items: int) -> Mask:
+    """(person,): who was given enough of a booklet to be placed, from (item, person) `presented`.
+
+    Over half of it is always enough, so that a short form does not leave its students unscored.
+    """
+    given = presented.sum(axis=0)
+    enough: Mask = (given >= max(min_items, 1)) | (given > len(presented) / 2)
+    return enough
+
+
 @dataclass(frozen=True)
 class Roster:
-    """For each booklet, who was given all its items, and who only some and which."""
+    """For each booklet, who was given all its items, and who enough of them and which."""
 
     students: Students
     complete: list[Integers]
     partial: list[tuple[Integers, Mask]]
 
     @classmethod
-    def of(cls, form: Form, students: Students) -> "Roster":
+    def of(cls, form: Form, students: Students, min_items: int) -> "Roster":
         complete: list[Integers] = []
-        partial = []
+        partial: list[tuple[Integers, Mask]] = []
         for versions, ids in booklet_groups(form):
             took = np.array([versions == [""] or v in versions for v in form.versions])[
                 students.version
@@ -73,24 +88,41 @@ class Roster:
                 whole &= students.answers[row] != Code.NOT_PRESENTED
             some = np.flatnonzero(took & ~whole)
             presented = students.answers[:, some][rows] != Code.NOT_PRESENTED
+            enough = enough_items(presented, min_items)
             complete.append(np.flatnonzero(whole))
-            partial.append((some[presented.any(axis=0)], presented[:, presented.any(axis=0)]))
+            partial.append((some[enough], presented[:, enough]))
         return cls(students, complete, partial)
 
-    def scores(self, tables: list[Booklet], standards: Standards) -> Array:
-        """(2, person): theta and information; NaN for a student who was given no scored item."""
-        raw, result = self.students.raw, np.full((2, len(self.students)), np.nan)
+    def too_few_items(self) -> Mask:
+        """(person,): who gets no score for want of items. Nobody, if the form has no raw score."""
+        result = np.full(len(self.students), bool(self.complete))
+        for whole, (some, _) in zip(self.complete, self.partial, strict=True):
+            result[whole] = result[some] = False
+        return result
+
+    def theta(self, tables: list[Booklet], standards: Standards) -> Array:
+        """(person,): the theta behind each student's score; NaN for a student without one."""
+        raw, result = self.students.raw, np.full(len(self.students), np.nan)
         for booklet, whole, (some, presented) in zip(
             tables, self.complete, self.partial, strict=True
         ):
-            theta = booklet.table["theta"].to_numpy()
-            rows = RawScale.of(booklet.items.layout).step_of(raw[whole])
-            result[:, whole] = np.stack([theta, booklet.items.information(theta).sum(axis=0)])[
-                :, rows
-            ]
+            result[whole] = booklet.look_up("theta", raw[whole])
             if len(some):
-                result[:, some] = partial_scores(
+                result[some] = partial_theta(
                     booklet.items, booklet.table, presented, raw[some], standards
+                )
+        return result
+
+    def csem(self, tables: list[Booklet], theta: Array, standards: Standards) -> Array:
+        """(person,): the conditional SEMs of those thetas, on theta."""
+        raw, result = self.students.raw, np.full(len(self.students), np.nan)
+        for booklet, whole, (some, presented) in zip(
+            tables, self.complete, self.partial, strict=True
+        ):
+            result[whole] = booklet.look_up("csem", raw[whole]) / standards.points_per_theta
+            if len(some):
+                result[some] = partial_csem(
+                    booklet.items, booklet.table, presented, theta[some], standards
                 )
         return result
 
@@ -104,11 +136,11 @@ def pattern_abilities(test: Test, form: Form, placement: Placement) -> Array:
 
 
 def student_records(
-    test: Test, form: Form, scores: Array, ability: Array, standards: Standards
+    test: Test, form: Form, theta: Array, csem: Array, ability: Array, standards: Standards
 ) -> pd.DataFrame:
     students, estimator = test.students[form.name], test.config.scoring.ability
-    unscored = np.isnan(scores[0])
-    reported = pd.DataFrame(standards.report(np.nan_to_num(scores[0]), scores[1])).mask(
+    unscored = np.isnan(theta)
+    reported = pd.DataFrame(standards.report(np.nan_to_num(theta), csem)).mask(
         pd.Series(unscored), axis=0
     )
     return pd.DataFrame(
