@@ -115,7 +115,9 @@ def drift_replication(name, design, seed):
         **{rule: x.used["new"] for rule, x in screenings.items()},
     }.items():
         link = find_link(
-            screenings["default"].official, Anchors.match(*items, used), test.criterion()
+            screenings["default"].official,
+            Anchors.match(*items, used),
+            test.criterion(*calibrations.values(), used),
         )
         rows.append(
             {

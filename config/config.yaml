@@ -7,6 +7,7 @@ year: 2027
 tests:
   briggs:
     title: Briggs's two forms
+    conventions: textbook             # as the chapter assumes; `equate init` leaves this line out
     base: y2026                       # the form whose scale is kept
     forms:
       y2026: {responses: briggs/form1.csv}

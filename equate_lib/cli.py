@@ -96,6 +96,8 @@ def parser() -> argparse.ArgumentParser:
         ("--tests", _count, 1, "tests of this design"),
         ("--mean", float, 0.2, "the last group's mean; the first is N(0, 1)"),
         ("--sd", float, 1.0, "the last group's standard deviation"),
+        ("--skewness", float, 0.0, "of the last group's abilities"),
+        ("--quitters", float, 0.0, "the last group's share who stop after up to five items"),
         ("--drift", int, 0, "anchors that drift each year"),
         ("--drift-size", float, -0.5, "their change in difficulty"),
         ("--drift-slope", float, 1.0, "the factor on their slopes"),

@@ -24,7 +24,8 @@ class Normal:
     name = "normal"
 
     def log_density(self, z: Array) -> Array:
-        return -0.5 * (np.square(z) + np.log(2 * np.pi))
+        result: Array = -0.5 * (np.square(z) + np.log(2 * np.pi))
+        return result
 
     def reflected(self) -> "Normal":
         return self
@@ -53,7 +54,7 @@ class Smooth:
         """Of the log density: (node,) in z, and (coefficient, node) in the coefficients."""
         weights, _, mean, sd = self._on_support
         x = mean + sd * z
-        by_x = (self._log_kernel(x + 1e-30j)).imag * 1e30
+        by_x = self.coefficients @ _term_slopes(x) - x
         # A coefficient also moves the area, the mean and the SD by which x is standardised.
         on_support = _terms_on_support()
         log_area_rates = on_support @ weights
@@ -95,7 +96,8 @@ class Histogram:
     def log_density(self, z: Array) -> Array:
         """Of the polygon that joins the tops of the bars."""
         heights = self.weights / (self.nodes[1] - self.nodes[0])
-        return np.log(np.interp(z, self.nodes, heights, left=1e-300, right=1e-300))
+        result: Array = np.log(np.interp(z, self.nodes, heights, left=1e-300, right=1e-300))
+        return result
 
     def reflected(self) -> "Histogram":
         return Histogram(-self.nodes[::-1], self.weights[::-1])
@@ -107,6 +109,13 @@ Shape = Normal | Smooth | Histogram
 def terms(x: Array) -> Array:
     """(term, node): the smooth density's polynomials, uncorrelated under N(0, 1)."""
     return TERM_SPREAD * _orthonormal_coefficients()[3:] @ _powers(x)
+
+
+def _term_slopes(x: Array) -> Array:
+    """(term, node): the derivatives of `terms`."""
+    of_powers = np.arange(1, DEGREE + 1)[:, None] * _powers(x)[:-1] / np.square(np.cosh(x / REACH))
+    result: Array = TERM_SPREAD * _orthonormal_coefficients()[3:, 1:] @ of_powers
+    return result
 
 
 @cache

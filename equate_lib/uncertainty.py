@@ -1,7 +1,8 @@
 """Errors of estimates, kept by source so that shared calibrations are counted once."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -10,64 +11,81 @@ from equate_lib.arrays import Array
 
 # Starts the name of each source that is a choice of anchors. No form's name can.
 ANCHORS = "anchors:"
+# Starts the name of each source that is an item's distance from the centre of the prior on c.
+PRIOR = "prior:"
 
 
 @dataclass(frozen=True)
 class Uncertainty:
-    """The error of a vector of estimates as a sum of `loadings[source] @ e`, each e ~ N(0, I).
+    """The error of a vector of estimates, as `matrix @ e` with e ~ N(0, I).
 
-    Sources are independent. Two estimates that draw on one source are correlated through it,
-    which is what the delta method along a chain of links needs.
+    Each column belongs to a named source, and sources are independent. Two estimates that draw on
+    one source are correlated through it, which is what the delta method along a chain needs.
     """
 
-    size: int
-    loadings: Mapping[str, Array] = field(default_factory=dict)
+    matrix: Array  # (estimate, column)
+    sources: Mapping[str, int]  # how many columns each has, in order
 
     # Makes numpy hand `jacobian @ uncertainty` to __rmatmul__.
     __array_ufunc__ = None
 
     @classmethod
+    def unknown(cls, size: int) -> "Uncertainty":
+        """Of estimates that are exact, or of whose errors nothing is known."""
+        return cls(np.zeros((size, 0)), {})
+
+    @classmethod
     def of(cls, source: str, loadings: Array) -> "Uncertainty":
-        return cls(len(loadings), {source: loadings})
+        return cls(loadings, {source: loadings.shape[1]})
+
+    @property
+    def size(self) -> int:
+        return len(self.matrix)
 
     @property
     def known(self) -> bool:
-        return bool(self.loadings)
+        return bool(self.sources)
 
     def __rmatmul__(self, jacobian: Array) -> "Uncertainty":
-        return Uncertainty(len(jacobian), {s: jacobian @ x for s, x in self.loadings.items()})
+        return Uncertainty(jacobian @ self.matrix, self.sources)
 
     def __add__(self, other: "Uncertainty") -> "Uncertainty":
-        total = dict(self.loadings)
-        for source, loadings in other.loadings.items():
-            total[source] = total[source] + loadings if source in total else loadings
-        return Uncertainty(self.size, total)
+        sources = {**self.sources, **other.sources}
+        total = Uncertainty(np.zeros((self.size, sum(sources.values()))), sources)
+        total.matrix[:, : self.matrix.shape[1]] = self.matrix
+        total.matrix[:, total._columns(other.sources)] += other.matrix
+        return total
 
     def __getitem__(self, rows: Any) -> "Uncertainty":
-        size = len(np.arange(self.size)[rows])
-        return Uncertainty(size, {s: x[rows] for s, x in self.loadings.items()})
+        return Uncertainty(self.matrix[rows], self.sources)
 
     def scatter(self, rows: Any, size: int) -> "Uncertainty":
         """These errors at `rows` of a longer vector whose other entries are exact."""
-        spread = {s: np.zeros((size, x.shape[1])) for s, x in self.loadings.items()}
-        for source, loadings in self.loadings.items():
-            spread[source][rows] = loadings
-        return Uncertainty(size, spread)
+        spread = np.zeros((size, self.matrix.shape[1]))
+        spread[rows] = self.matrix
+        return Uncertainty(spread, self.sources)
 
     def only(self, *, anchors: bool) -> "Uncertainty":
         """The part from the choice of anchors, or the part from sampling students."""
-        kept = {s: x for s, x in self.loadings.items() if s.startswith(ANCHORS) == anchors}
-        return Uncertainty(self.size, kept)
+        kept = {name: n for name, n in self.sources.items() if name.startswith(ANCHORS) == anchors}
+        return Uncertainty(self.matrix[:, self._columns(kept)], kept)
+
+    def renamed(self, names: Mapping[str, str]) -> "Uncertainty":
+        return Uncertainty(self.matrix, {names.get(x, x): n for x, n in self.sources.items()})
 
     def covariance(self) -> Array:
-        return sum((x @ x.T for x in self.loadings.values()), np.zeros((self.size, self.size)))
+        return self.matrix @ self.matrix.T
 
     def standard_errors(self) -> Array:
         """NaN, not zero, where nothing is known about the error."""
         if not self.known:
             return np.full(self.size, np.nan)
-        variances: Array = np.sum([np.square(x).sum(axis=1) for x in self.loadings.values()], 0)
-        return np.sqrt(variances)
+        errors: Array = np.linalg.norm(self.matrix, axis=1)
+        return errors
+
+    def _columns(self, names: Iterable[str]) -> list[int]:
+        ends = dict(zip(self.sources, accumulate(self.sources.values()), strict=True))
+        return [k for name in names for k in range(ends[name] - self.sources[name], ends[name])]
 
 
 def root_of_inverse(information: Array) -> Array:

@@ -197,7 +197,9 @@ def test_lord_and_raju_match_difr(reference, focal):
 
     constants = read(folder, "three_groups_linking").set_index("focal_group").loc[focal]
     base = estimates(1)
-    new = LinkEstimate(Link(constants["A"], constants["B"]), Uncertainty(2)).apply(estimates(focal))
+    new = LinkEstimate(Link(constants["A"], constants["B"]), Uncertainty.unknown(2)).apply(
+        estimates(focal)
+    )
     theirs = read(folder, "three_groups_lord_raju").query("focal_group == @focal")
     assert drift.lord_chi_square(base, new)[0] == pytest.approx(
         theirs["lord_chi2"], rel=1e-3, abs=1e-3

@@ -28,6 +28,12 @@ def own_threads(cores: int | None) -> Iterator[int]:
         yield max(1, cores or min(os.cpu_count() or 1, 8))
 
 
+def is_robust(conventions: str) -> bool:
+    if conventions not in ("robust", "textbook"):
+        raise InputError(f"conventions is robust or textbook, not '{conventions}'.")
+    return conventions == "robust"
+
+
 def validated(section: type[Section], values: Any, name: str) -> Section:
     """Held to the same rules as that section of a config."""
     try:

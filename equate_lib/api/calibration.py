@@ -1,27 +1,33 @@
 """`equate_lib.calibrate`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
-from equate_lib.api.arguments import own_threads, to_responses, validated
-from equate_lib.calibration.fitting import Options, fit
+from equate_lib.api.arguments import is_robust, own_threads, to_responses, validated
+from equate_lib.api.safeguards import calibration_sample, guarded_fit, rows_by_group
+from equate_lib.arrays import Mask
+from equate_lib.calibration.fitting import Options
 from equate_lib.calibration.priors import DEFAULT_PRIORS, Prior, Priors
-from equate_lib.calibration.remedies import unsound_slopes
+from equate_lib.calibration.problem import Distribution
 from equate_lib.errors import InputError, Problems
+from equate_lib.inputs.conventions import Conventions
+from equate_lib.linking import separate
 from equate_lib.linking.anchors import Estimates
 from equate_lib.models.catalogue import default_model, model_named
 from equate_lib.models.items import Item, ItemSet
-from equate_lib.models.tables import covariance_table, from_table, tabled_errors, to_table
+from equate_lib.models.tables import covariance_table, from_table, to_table
 from equate_lib.responses import Responses
 from equate_lib.scales import Population
 from equate_lib.uncertainty import Uncertainty
 
 NOT_CONVERGED = "The calibration did not converge"
+# The source of every result's sampling errors, until `read_estimates` tells two results apart.
+OWN = "own"
 
 
 @dataclass(frozen=True)
@@ -34,17 +40,24 @@ class Calibration:
     iterations: int
     populations: Mapping[Any, Population]  # by group; under None without groups
     remedies: Mapping[str, str]
+    skipped: Mapping[str, str]  # items that were unfit to hold fixed or to tie groups, and why
+    exclusions: Mapping[str, int]  # how many rows each rule kept out of the calibration
+    in_sample: Mask = field(repr=False)  # for each row
     estimates: Estimates = field(repr=False)
     D: float = field(repr=False)
 
     @property
+    def population(self) -> Population:
+        """Of the first group, as are `mean` and `sd`."""
+        return next(iter(self.populations.values()))
+
+    @property
     def mean(self) -> float:
-        """Of the first group, as is `sd`."""
-        return next(iter(self.populations.values())).mean
+        return self.population.mean
 
     @property
     def sd(self) -> float:
-        return next(iter(self.populations.values())).sd
+        return self.population.sd
 
     @cached_property
     def covariance(self) -> pd.DataFrame | None:
@@ -65,6 +78,9 @@ def calibrate(
     estimator: Literal["mml", "jml"] = "mml",
     fixed: "pd.DataFrame | Calibration | None" = None,
     groups: Sequence[Any] | None = None,
+    conventions: Conventions = "robust",
+    population: Distribution | None = None,
+    screen: bool | None = None,
     tolerance: float = Options.tolerance,
     max_cycles: int = Options.max_cycles,
     cores: int | None = None,
@@ -73,69 +89,72 @@ def calibrate(
 
     The items in the parameter table `fixed` are held there and set the scale. `groups` has a label
     for each row and makes the calibration concurrent; the first row's group is the reference.
+    `conventions`, `population` and `screen` are the config's settings of those names.
     """
     if estimator not in ("mml", "jml") or not (D > 0 and tolerance > 0 and max_cycles >= 1):
         raise InputError(
             "The estimator is mml or jml, and D, tolerance and max_cycles are above 0."
         )
-    known = ItemSet.of([]) if fixed is None else read_estimates(fixed, "fixed")[0].items
+    robust = is_robust(conventions)
+    population = population or ("auto" if robust else "normal")
+    if population not in get_args(Distribution)[: 2 if estimator == "jml" else None]:
+        raise InputError("population is auto or normal or, under mml, smooth or histogram.")
+    bank = None if fixed is None else read_calibration(fixed, "fixed", robust)
+    known = bank.estimates.items if bank else ItemSet.of([])
     categories = {item.id: item.categories for item in known.items}
     categories |= {
         str(item): top + 1 for item, top in (max_scores or {}).items() if str(item) not in known
     }
     responses = to_responses(frame, categories)
-    anchors = [id for id in responses.items if id in known]
-    if fixed is not None and not anchors:
+    if bank and not any(id in known for id in responses.items):
         raise InputError("None of the fixed items is a column of the responses. Check their ids.")
-    labels, samples = _by_group(responses, groups)
+    items = _items(responses, categories, known, model, polytomous_model)
+    rows = rows_by_group(responses, groups)
+    sample = calibration_sample(responses, items, rows, screen=robust if screen is None else screen)
+
     with own_threads(cores) as threads:
+        chosen = Priors(_priors(priors), D)
         options = Options(
-            estimator, Priors(_priors(priors), D), tolerance, max_cycles, threads=threads
+            estimator, chosen, tolerance, max_cycles, threads=threads, distribution=population
         )
-        found = fit(
-            _items(responses, categories, known, model, polytomous_model),
-            samples,
-            options,
-            known=known,
-            fixed=anchors,
-        )
-        size = len(found.items.values)
-        errors = found.precision().errors("own")[:size] if standard_errors else Uncertainty(size)
+        found, skipped = guarded_fit(items, sample.groups, options, bank)
+        size, errors = len(found.items.values), Uncertainty.unknown(len(found.items.values))
+        if standard_errors:
+            errors = found.precision().errors(OWN)[:size]
     table, outcome = to_table(found.items, D, errors), found.outcome
     if found.remedies or not outcome.converged:
         table["caution"] = [
             found.remedies.get(id, "") if outcome.converged else NOT_CONVERGED
             for id in found.items.ids
         ]
-    populations = dict(zip(labels, found.populations, strict=True))
     return Calibration(
         table,
         outcome.log_likelihood,
         outcome.converged,
         outcome.iterations,
-        populations,
+        dict(zip(rows, found.populations, strict=True)),
         found.remedies,
+        skipped,
+        sample.exclusions,
+        sample.kept,
         Estimates(found.items, errors),
         D,
     )
 
 
-def read_estimates(
-    source: "pd.DataFrame | Calibration", name: str
-) -> tuple[Estimates, dict[str, str]]:
-    """The items with their errors under the source `name`, and why some are unfit to link by."""
+def read_calibration(
+    source: "pd.DataFrame | Calibration", name: str, robust: bool
+) -> separate.Calibration:
+    """As the workflow holds a form, with its errors under the source `name`."""
     table = source.parameters if isinstance(source, Calibration) else source
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"{name} must be a parameter table or the result of calibrate.")
-    if isinstance(source, Calibration):
-        items, errors = source.estimates.items, source.estimates.errors
-        errors = Uncertainty.of(name, errors.loadings["own"]) if errors.known else errors
-    else:
+    if not isinstance(source, Calibration):
         items = from_table(table, name)
-        errors = tabled_errors(items, table.assign(item=items.ids), name)
-    stated = zip(items.ids, table.get("caution", ()), strict=False)
-    cautions = {id: text for id, text in stated if isinstance(text, str) and text}
-    return Estimates(items, errors), unsound_slopes(items, Population()) | cautions
+        return separate.tabled(items, table.assign(item=items.ids), name, centred=robust)
+    estimates = replace(source.estimates, errors=source.estimates.errors.renamed({OWN: name}))
+    cautions = separate.cautions(estimates.items, table, source.population)
+    return separate.Calibration(estimates, source.population, cautions, has_students=True)
 
 
 def _items(
@@ -184,26 +203,3 @@ def _priors(priors: str | Mapping[str, Any] | None) -> Mapping[str, Prior]:
     from equate_lib.inputs.settings import PriorSettings
 
     return validated(PriorSettings, priors, "priors").chosen()
-
-
-def _by_group(
-    responses: Responses, groups: Sequence[Any] | None
-) -> tuple[list[Any], list[Responses]]:
-    if groups is None:
-        return [None], [responses]
-    codes, labels = pd.Series(groups).factorize()
-    if len(codes) != len(responses) or (codes < 0).any():
-        raise InputError(
-            "groups needs one label, and no missing one, for each row of the responses."
-        )
-    samples = [responses.take(codes == number) for number in range(len(labels))]
-    seen = np.array([sample.categories.max(axis=0) >= 0 for sample in samples])
-    reached = np.arange(len(labels)) == 0
-    for _ in labels:
-        reached |= seen @ seen[reached].any(axis=0)
-    if not reached.all():
-        raise InputError(
-            f"Group {labels[reached.argmin()]} shares no item with group {labels[0]}, even through "
-            "others. Calibrate it apart."
-        )
-    return list(labels), samples

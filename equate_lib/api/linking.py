@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from equate_lib.api.arguments import validated
-from equate_lib.api.calibration import Calibration, read_estimates
+from equate_lib.api.arguments import is_robust, validated
+from equate_lib.api.calibration import Calibration, read_calibration
 from equate_lib.errors import InputError, listing
+from equate_lib.inputs.conventions import TEXTBOOK, Conventions, with_defaults
 from equate_lib.linking.anchors import NotApplicable
 from equate_lib.linking.constants import METHODS, estimate_link
-from equate_lib.linking.curves import Criterion
-from equate_lib.models.tables import from_table, to_table
-from equate_lib.scales import Link
+from equate_lib.models.tables import from_table, parameter_columns, to_table
+from equate_lib.scales import Link, Population
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,17 @@ class LinkResult:
     loss: float  # Baker's F, for the curve methods
     anchors: tuple[str, ...] = field(repr=False)
     skipped: Mapping[str, str] = field(repr=False)  # shared items unfit to link by, with the reason
+    # The new form's students on the base scale; None if it was given as a table.
+    population: Population | None = field(repr=False)
 
     def transform(self, parameters: pd.DataFrame) -> pd.DataFrame:
-        """A parameter table of the new form, on the base scale."""
+        """A parameter table of the new form, on the base scale, with its cautions and notes."""
         items = from_table(parameters, "parameters").rescale(Link(self.slope, self.intercept))
-        return to_table(items, float(parameters["D"].max()))
+        table = to_table(items, float(parameters["D"].max()))
+        # The table's errors lack the link's, and so are not carried over.
+        rewritten = ["item", "model", "D", *parameter_columns(map(str, parameters.columns))]
+        notes = parameters.drop(columns=rewritten)
+        return table.join(notes.reset_index(drop=True))
 
 
 def link(
@@ -44,21 +50,22 @@ def link(
     symmetric: bool = False,
     dichotomous_curves: int = 2,
     category_weights: Mapping[str, Sequence[float]] | None = None,
+    conventions: Conventions = "robust",
 ) -> LinkResult:
     """Link two calibrations through their shared items, or through `anchors`. None is screened.
 
     The options are those under `linking` in a config. A `Calibration` with standard errors brings
-    its whole covariance to the errors of the link; a table brings only its `se_` columns.
+    its whole covariance to the errors of the link; a table brings only its `se_` columns. The
+    curves are compared among a new `Calibration`'s students, and around a new table's anchors.
     """
     if method not in METHODS:
         raise InputError(
             f"'{method}' is not one of {listing(METHODS)}. Fixed-anchor and concurrent linking "
             "need responses: give calibrate its fixed or groups."
         )
-    (theirs, base_cautions), (ours, new_cautions) = (
-        read_estimates(base, "base"),
-        read_estimates(new, "new"),
-    )
+    robust = is_robust(conventions)
+    onto, own = read_calibration(base, "base", robust), read_calibration(new, "new", robust)
+    theirs, ours = onto.estimates, own.estimates
     shared = [id for id in ours.items.ids if id in theirs.items]
     wanted = shared if anchors is None else list(dict.fromkeys(map(str, anchors)))
     if absent := [id for id in wanted if id not in shared]:
@@ -72,7 +79,7 @@ def link(
             f"{listing(unlike)} have more categories in one table than in the other. "
             "Calibrate with max_scores, or leave them out of the anchors."
         )
-    skipped = {id: why for id, why in (base_cautions | new_cautions).items() if id in wanted}
+    skipped = {id: why for id, why in {**onto.remedies, **own.remedies}.items() if id in wanted}
     if not (ids := [id for id in wanted if id not in skipped]):
         why = (
             f" that is fit to link by ({listing(dict.fromkeys(skipped.values()), 2)})"
@@ -80,17 +87,19 @@ def link(
             else ". Check that anchors have the same id in both"
         )
         raise InputError(f"The two tables share no item{why}.")
-    criterion = Criterion(symmetric=symmetric)
-    if grid or dichotomous_curves != 2 or category_weights:
-        from equate_lib.inputs.settings import LinkingSettings
+    # The config's schema takes a tenth of a second to import, which `calibrate` need not pay.
+    from equate_lib.inputs.settings import LinkingSettings
 
-        settings = {
-            "grid": grid or {},
-            "symmetric": symmetric,
-            "dichotomous_curves": dichotomous_curves,
-            "category_weights": category_weights or {},
-        }
-        criterion = validated(LinkingSettings, settings, "link").criterion()
+    stated = {
+        "grid": dict(grid or {}),
+        "symmetric": symmetric,
+        "dichotomous_curves": dichotomous_curves,
+        "category_weights": category_weights or {},
+    }
+    settings = validated(
+        LinkingSettings, stated if robust else with_defaults(TEXTBOOK["linking"], stated), "link"
+    )
+    criterion = settings.criterion(onto.students_for(ids), own.students_for(ids))
     try:
         found = estimate_link(method, theirs, ours, ids, criterion)
     except NotApplicable as reason:
@@ -104,4 +113,5 @@ def link(
         found.loss,
         tuple(ids),
         skipped,
+        own.population.rescale(found.link) if own.has_students else None,
     )

@@ -20,10 +20,12 @@ def abilities(
     *,
     mean: float = 0,
     sd: float = 1,
+    population: Population | None = None,
     cores: int | None = None,
 ) -> pd.DataFrame:
-    """`theta` and `se` for each row, by "eap" under N(mean, sd), "ml" or "wle".
+    """`theta` and `se` for each row, by "eap", "ml" or "wle".
 
+    The EAP's prior is a fitted `population` on the scale of `parameters`, or else N(mean, sd).
     Both are NaN for a row without a response.
     """
     if method not in ("eap", "ml", "wle") or not sd > 0:
@@ -37,17 +39,27 @@ def abilities(
     items = known.select(responses.items)
     with own_threads(cores) as threads:
         theta, se = estimators.abilities(
-            Sample.of(responses, items.layout, threads), items, Population(mean, sd), method
+            Sample.of(responses, items.layout, threads),
+            items,
+            population or Population(mean, sd),
+            method,
         )
     return pd.DataFrame({"theta": theta, "se": se}, pd.DataFrame(frame).index)
 
 
 def convert(
-    base: pd.DataFrame, new: pd.DataFrame, *, mean: float = 0, sd: float = 1
+    base: pd.DataFrame,
+    new: pd.DataFrame,
+    *,
+    mean: float = 0,
+    sd: float = 1,
+    population: Population | None = None,
+    base_population: Population | None = None,
 ) -> pd.DataFrame:
     """Each new raw score's `theta`, and its `true_score` and `observed_score` on the base form.
 
-    Both parameter tables are on the base scale, where the new group is N(mean, sd).
+    Both parameter tables are on the base scale, as are the fitted `population` of the new group
+    and `base_population`. Without them the groups are N(mean, sd) and N(0, 1).
     """
     theirs, ours = from_table(base, "base"), from_table(new, "new")
     if not (theirs.layout.points.any() and ours.layout.points.any()):
@@ -56,12 +68,14 @@ def convert(
         )
     raw, curve = RawScale.of(ours.layout).scores, TestCurve.of(ours)
     theta = curve.invert(raw)
-    population = synthetic_population(Population(mean, sd), Population(), 0.5)
+    groups = population or Population(mean, sd), base_population or Population()
     return pd.DataFrame(
         {
             "raw": raw,
             "theta": theta,
             "true_score": true_score_equivalents(curve, theirs, raw, theta),
-            "observed_score": observed_score_equivalents(ours, theirs, population),
+            "observed_score": observed_score_equivalents(
+                ours, theirs, synthetic_population(*groups, 0.5)
+            ),
         }
     )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from equate_lib.audit.migrations import corrected
 from equate_lib.errors import InputError, listing
 from equate_lib.inputs.results import read_result
 from equate_lib.inputs.table import fold
@@ -55,7 +56,9 @@ class Comparison:
         self.differs |= differs
 
 
-def compare_folders(first: Path, second: Path, tolerance: float) -> Comparison:
+def compare_folders(
+    first: Path, second: Path, tolerance: float, *, first_is_format_1: bool = False
+) -> Comparison:
     """Two runs must hold the same tests and rows. A folder without a manifest may hold fewer."""
     result, folders = Comparison(tolerance), (first, second)
     tests = [_tests(folder) for folder in folders]
@@ -78,9 +81,10 @@ def compare_folders(first: Path, second: Path, tolerance: float) -> Comparison:
             paths = [found[test] / f"{table}.csv" for found in tests]
             label = f"{test}/{table}.csv".lstrip("/")
             if all(present := [path.is_file() for path in paths]):
-                _compare_table(
-                    result, label, table, [read_result(path, str(path)) for path in paths], whole
-                )
+                frames = [read_result(path, str(path)) for path in paths]
+                if first_is_format_1:
+                    frames[0] = corrected(table, *frames)
+                _compare_table(result, label, table, frames, whole)
                 compared += 1
             elif any(present):
                 result.note(f"{label}: only in {folders[present[1]]}", differs=whole[present[0]])

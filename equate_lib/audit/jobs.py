@@ -53,7 +53,10 @@ STAGES = {
     "link": Stage(
         ("anchor_drift", "dif"),
         (),
-        ("calibration", "parameters", "remedies", "linking", "not_applicable", "anchors", "bank"),
+        (
+            *("calibration", "populations", "parameters", "remedies"),
+            *("linking", "not_applicable", "anchors", "bank"),
+        ),
         memory=4,
         threaded=True,
     ),

@@ -17,7 +17,7 @@ from equate_lib.audit.plan import Plan
 from equate_lib.audit.receipts import receipt_of
 from equate_lib.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 
 def installed_versions() -> dict[str, str]:
@@ -93,6 +93,7 @@ def read_manifest(root: Path) -> dict[str, Any]:
         raise InputError(
             f"{root} was written by a later equate (format {version}). Upgrade to read it."
         )
+    found["format"] = version
     parts = {
         "inputs": dict,
         "outputs": dict,

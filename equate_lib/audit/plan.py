@@ -78,8 +78,14 @@ class Plan:
     fingerprints: Mapping[Job, str]
 
     @classmethod
-    def of(cls, config_path: Path, root: Path, locate: Inputs | None = None) -> "Plan":
-        config, root = load_config(config_path), root.resolve()
+    def of(
+        cls,
+        config_path: Path,
+        root: Path,
+        locate: Inputs | None = None,
+        earlier_defaults: dict[str, Any] | None = None,
+    ) -> "Plan":
+        config, root = load_config(config_path, earlier_defaults), root.resolve()
         locate = locate or Inputs.beside(config_path)
         graph, look = Graph.of(config), look_files(config, locate)
         reads = {job: _files_read(config, job, look) for job in graph.after}

@@ -27,7 +27,7 @@ from equate_lib.calibration.start import starting_values
 from equate_lib.errors import EstimationError, InputError, listing
 from equate_lib.models.items import Item, ItemSet, Layout
 from equate_lib.responses import Responses
-from equate_lib.scales import Population, Quadrature
+from equate_lib.scales import Link, Population, Quadrature
 
 
 @dataclass(frozen=True)
@@ -169,21 +169,30 @@ def _start(
     populations: Sequence[Population] | None,
 ) -> tuple[Estimate, Mask]:
     layout = samples[0].layout
-    values = starting_values(samples, counts).values
+    rough = starting_values(samples, counts)
+    if known is not None and fixed:
+        # The scale is then the fixed items', wherever its origin lies.
+        populations = populations or [known.select(list(fixed)).suited_population()] * len(samples)
+        rough = rough.rescale(
+            Link(1 if rough.in_logits else populations[0].sd, populations[0].mean)
+        )
+    values, started = rough.values, np.zeros(len(rough.values), bool)
     if known is not None:
         ids = [id for id in layout.ids if id in known]
-        values[layout.index(ids)] = known.select(ids).values
+        values[layout.index(ids)], started[layout.index(ids)] = known.select(ids).values, True
     free = np.ones(len(values), bool)
     free[layout.index(fixed)] = False
-    for kind in ("unit", "shared"):
-        # Tied slopes follow those of the fixed items, whose scale they are to join.
-        tied = layout.slopes(kind)
-        anchors = tied & ~free
-        if anchors.any() or kind == "unit":
-            values[tied & free] = values[anchors].mean() if anchors.any() else 1
-            free &= ~tied
-        elif tied.any():
-            values[tied] = values[tied].mean()
+
+    # Tied slopes follow those of the fixed items, whose scale they are to join.
+    unit, shared = layout.slopes("unit"), layout.slopes("shared")
+    following = unit & free & ~started if fixed else unit
+    values[following] = values[unit & ~free].mean() if (unit & ~free).any() else 1
+    free &= ~unit
+    if (shared & ~free).any():
+        values[shared & free] = values[shared & ~free].mean()
+        free &= ~shared
+    elif shared.any():
+        values[shared] = values[shared].mean()
     for id, c in options.fixed_guessing.items():
         if id in layout.row and id not in fixed:
             position = layout.index([id])[-1]

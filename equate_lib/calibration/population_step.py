@@ -28,7 +28,7 @@ def to_vector(population: Population) -> Array:
     shape = population.shape
     if isinstance(shape, Histogram):
         return np.sqrt(shape.weights)
-    coefficients = shape.coefficients if isinstance(shape, Smooth) else []
+    coefficients = shape.coefficients if isinstance(shape, Smooth) else np.empty(0)
     return np.array([population.mean, np.log(population.sd), *coefficients])
 
 
@@ -66,7 +66,9 @@ def scores(population: Population, theta: Array) -> Array:
     shape, z = population.shape, (theta - population.mean) / population.sd
     if isinstance(shape, Histogram):
         return _histogram_scores(shape, population.sd)
-    by_z, by_shape = (-z, []) if isinstance(shape, Normal) else shape.derivatives(z)
+    by_z, by_shape = (
+        (-z, np.empty((0, len(z)))) if isinstance(shape, Normal) else shape.derivatives(z)
+    )
     return np.array([-by_z / population.sd, -(z * by_z + 1) / population.sd, *by_shape])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from equate_lib.calibration.priors import Priors
 from equate_lib.calibration.problem import Problem
 from equate_lib.calibration.remedies import pseudo_counts
 from equate_lib.models.items import ItemSet
-from equate_lib.uncertainty import Uncertainty, root_of_inverse
+from equate_lib.uncertainty import PRIOR, Uncertainty, root_of_inverse
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,25 @@ class Precision:
     loadings: Array  # (entry, free parameter); zero rows for what was fixed
 
     def errors(self, source: str) -> Uncertainty:
-        """From sampling these students, with the fixed parameters taken as exact."""
-        return Uncertainty.of(source, self.loadings)
+        """From sampling these students, with the fixed parameters taken as exact.
+
+        With H the data's information and P the prior's, the covariance C = (H + P)^-1 is the sum
+        of C H C, from sampling, and C P C, from how far each true c lies from the prior's centre.
+        The second part is the same in every calibration of an item, and so cancels in a link.
+        """
+        items, prior = self.items, self.priors.by_parameter.get("c")
+        guessing = [item.id for item in items.items if item.model.has_guessing]
+        at = items.layout.offsets[items.layout.rows(guessing) + 1] - 1
+        estimated = self.loadings[at].any(axis=1)
+        if prior is None or not estimated.any():
+            return Uncertainty.of(source, self.loadings)
+        at, prior_roots = at[estimated], np.sqrt(prior.terms(items.values[at[estimated]])[2])
+        # Along each of these directions the prior holds the share `held` squared of the variance.
+        directions, held, by_item = np.linalg.svd(self.loadings[at].T * prior_roots, False)
+        along, held = self.loadings @ directions, held.clip(max=1)
+        sampling = self.loadings - (along * (1 - np.sqrt(1 - held**2))) @ directions.T
+        of_items = {PRIOR + id: 1 for id in compress(guessing, np.ravel(estimated))}
+        return Uncertainty.of(source, sampling) + Uncertainty((along * held) @ by_item, of_items)
 
     def response_to(self, values: Integers) -> Array:
         """(entry, fixed value): how the whole vector moves with values that were held fixed."""

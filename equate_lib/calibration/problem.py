@@ -86,4 +86,5 @@ class Estimate:
             (ours.mean - theirs.mean, np.log(ours.sd / theirs.sd))
             for ours, theirs in zip(self.populations, other.populations, strict=True)
         ]
-        return np.abs(np.append(self.items.values - other.items.values, moments))
+        result: Array = np.abs(np.append(self.items.values - other.items.values, moments))
+        return result

@@ -1,5 +1,6 @@
 """`equate init`: a commented config with example data."""
 
+import re
 from pathlib import Path
 
 from equate_lib import bundled
@@ -15,7 +16,8 @@ EXAMPLE = (
 
 
 def main(folder: Path) -> int:
-    write_project(
-        folder, ((name, (bundled.ROOT / "config" / name).read_bytes()) for name in EXAMPLE)
-    )
+    files = {name: (bundled.ROOT / "config" / name).read_bytes() for name in EXAMPLE}
+    # The shipped example repeats a textbook. A real program must start from the safe defaults.
+    files["config.yaml"] = re.sub(rb"(?m)^ *conventions:.*\n", b"", files["config.yaml"])
+    write_project(folder, files.items())
     return 0

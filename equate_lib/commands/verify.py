@@ -7,6 +7,7 @@ from equate_lib.audit.comparison import compare_folders
 from equate_lib.audit.custody import Custody, unpack
 from equate_lib.audit.jobs import CONFIG_COPY, MANIFEST, VERSIONS
 from equate_lib.audit.manifest import read_manifest
+from equate_lib.audit.migrations import CORRECTED_SINCE_1, defaults_then
 from equate_lib.audit.plan import Plan
 from equate_lib.commands.run import execute
 from equate_lib.errors import listing
@@ -33,7 +34,10 @@ def main(run: Path, inputs: Path | None, cores: int | None) -> int:
             flush=True,
         )
         plan = Plan.of(
-            custody.root / CONFIG_COPY, scratch / "rerun", custody.locator(scratch / "look")
+            custody.root / CONFIG_COPY,
+            scratch / "rerun",
+            custody.locator(scratch / "look"),
+            defaults_then(custody.manifest["format"]),
         )
         status = execute(plan, cores, [], quiet=True)
         if status == 3 or not (plan.root / MANIFEST).exists():
@@ -63,7 +67,10 @@ def _verdict(custody: Custody, rerun: Path) -> int:
     print(
         f"{len(differing)} of {len(names)} outputs differ in their bytes: {listing(differing, 12)}."
     )
-    comparison = compare_folders(custody.root, rerun, TOLERANCE)
+    if format_1 := then["format"] == 1:
+        print("The run has format 1, and was repeated under the defaults of that time.")
+        print(CORRECTED_SINCE_1)
+    comparison = compare_folders(custody.root, rerun, TOLERANCE, first_is_format_1=format_1)
     print(*comparison.lines, sep="\n")
     if comparison.differs:
         print("Different: the rerun does not give the same results.")

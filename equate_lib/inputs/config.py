@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from equate_lib.errors import InputError
+from equate_lib.inputs.conventions import with_defaults
 from equate_lib.inputs.schema import Config, TestConfig
 from equate_lib.inputs.settings import Section
 from equate_lib.inputs.table import read_text
@@ -108,8 +109,11 @@ class Document:
         return f"{self.label}, line {self.lines[known]}{', ' * bool(path)}{path}: {text}"
 
 
-def load_config(path: Path) -> Config:
-    """The validated config, or an InputError that lists every fault with its line."""
+def load_config(path: Path, earlier_defaults: dict[str, Any] | None = None) -> Config:
+    """The validated config, or an InputError that lists every fault with its line.
+
+    `earlier_defaults` are keys of a test as they stood when a stored run was made.
+    """
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path.name} is larger than a config's limit of {MAX_BYTES:,} bytes.")
     document = Document(path.name)
@@ -121,6 +125,10 @@ def load_config(path: Path) -> Config:
     if isinstance(data.get("tests"), dict) and isinstance(data.get("defaults"), dict):
         data["tests"] = {
             name: _merged(data["defaults"], test) for name, test in data["tests"].items()
+        }
+    if isinstance(data.get("tests"), dict) and earlier_defaults:
+        data["tests"] = {
+            name: with_defaults(earlier_defaults, test) for name, test in data["tests"].items()
         }
     try:
         config = Config.model_validate(data)

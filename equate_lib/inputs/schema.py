@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from equate_lib.inputs.cells import fold, natural_order
+from equate_lib.inputs.conventions import TEXTBOOK, Conventions, with_defaults
 from equate_lib.inputs.settings import (
     AnchorSettings,
     CalibrationSettings,
@@ -99,6 +100,9 @@ class TestConfig(Section):
     """The form whose scale is kept."""
     forms: Annotated[dict[Name, FormConfig], Field(min_length=1, max_length=100)]
     """Each form, by name."""
+    conventions: Annotated[Conventions, LOWER] = "robust"
+    """`textbook` changes the defaults to what mirt and plink assume, for a replicator: normal
+    groups, 81 equal points from -4 to 4, and no record screened. A key that is stated wins."""
     items: str | None = None
     """The test map. Optional when the responses are already scored."""
     model: Annotated[Literal["rasch", "1pl", "2pl", "3pl", "nrm", "pcm", "gpcm", "grm"], LOWER] = (
@@ -161,6 +165,13 @@ class TestConfig(Section):
     def _bare_forms(cls, value: Any) -> Any:
         if isinstance(value, dict) and isinstance(value.get("forms"), dict):
             return value | {"forms": {name: form or {} for name, form in value["forms"].items()}}
+        return value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_conventions(cls, value: Any) -> Any:
+        if isinstance(value, dict) and fold(str(value.get("conventions"))) == "textbook":
+            return with_defaults(TEXTBOOK, value)
         return value
 
     def link_target(self, form: str) -> str:

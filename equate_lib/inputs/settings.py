@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from equate_lib.calibration.priors import DEFAULT_PRIORS, Family, Prior
+from equate_lib.calibration.problem import Distribution
+from equate_lib.linking.anchors import HoldSlope
 from equate_lib.linking.curves import Criterion
 from equate_lib.scales import Population, Quadrature
 
@@ -69,6 +71,11 @@ class SampleRules(Section):
     """What to do when a student id is repeated. Records that go are not scored either."""
     min_answered: int = Field(default=1, ge=0)
     """A student who answered fewer items is scored but is not in the calibration sample."""
+    min_share_answered: Share = 0.25
+    """The same for a smaller share of the items that the student was given."""
+    screen: bool = True
+    """The same for those who stopped early or scored far below guessing, where there are many more
+    of them than weak students who tried would explain. It finds omits that were scored 0."""
     not_reached: Literal["missing", "wrong"] = "missing"
     """How calibration treats a not-reached code."""
 
@@ -150,6 +157,11 @@ class CalibrationGrid(Section):
 class CalibrationSettings(Section):
     estimator: Literal["mml", "jml"] = "mml"
     """Marginal maximum likelihood, or joint for Rasch and partial credit items."""
+    population: Distribution = "auto"
+    """The shape of each group's abilities. `auto` is `smooth` where the data reject `normal`."""
+    without_students: Literal["centred", "standard"] = "centred"
+    """The normal group that stands in on a form with no students: centred on its items, or
+    N(0, 1)."""
     priors: PriorSettings = PriorSettings()
     """`default`, `none`, or a prior for each parameter."""
     grid: CalibrationGrid | None = None
@@ -161,16 +173,39 @@ class CalibrationSettings(Section):
     fit_ability: Ability = "wle"
     """The abilities behind infit, outfit and Q3. Under `jml` they are always `ml`."""
 
+    @model_validator(mode="after")
+    def _shape_is_estimable(self) -> "CalibrationSettings":
+        if self.estimator == "jml" and self.population in ("smooth", "histogram"):
+            raise ValueError(f"jml fits no distribution, so population {self.population} needs mml")
+        return self
+
 
 class LinkingGrid(Section):
     low: float = Field(default=-4, alias="from")
-    """The lowest point, on the base scale."""
+    """The lowest point: on the base scale, or under `students` in SDs from their mean."""
     to: float = 4
     """The highest point."""
     points: int = Field(default=81, ge=3, le=2001)
     """How many points."""
-    weights: Literal["equal", "normal", "gauss_hermite"] = "equal"
-    """`normal` weighs by N(0, 1). `gauss_hermite` also places the points, at most 150."""
+    weights: Literal["students", "equal", "normal", "gauss_hermite"] = "students"
+    """`students` weighs by the new group's fitted density, on its own scale. `normal` weighs by
+    N(0, 1). `gauss_hermite` also places the points, at most 150. A grid that gives `from`, `to` or
+    `points` is `equal` unless it says otherwise."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _equal_where_placed(cls, value: Any) -> Any:
+        if isinstance(value, dict) and value.keys() & {"from", "to", "points"}:
+            return {"weights": "equal"} | value
+        return value
+
+    def quadrature(self, students: Population) -> Quadrature:
+        equal = Quadrature.uniform(self.low, self.to, self.points)
+        if self.weights == "students":
+            return students.place(Population().weigh(equal.nodes))
+        if self.weights == "normal":
+            return Population().weigh(equal.nodes)
+        return equal if self.weights == "equal" else Quadrature.gauss_hermite(self.points)
 
     @model_validator(mode="after")
     def _rising(self) -> "LinkingGrid":
@@ -202,6 +237,9 @@ class LinkingSettings(Section):
     """Curves of a 0/1 item in Haebara's loss: 2 as Baker counts, 1 as plink does."""
     category_weights: dict[str, list[float]] = {}
     """For an anchor, its categories' weights in Stocking-Lord's true score. By default, scores."""
+    hold_slope: HoldSlope = "all_unit"
+    """A is held at 1 where all anchors are Rasch or partial credit items. Under `any_unit` one is
+    enough, which is right only if its slope is the same on both forms."""
 
     @model_validator(mode="after")
     def _official_is_listed(self) -> "LinkingSettings":
@@ -209,13 +247,16 @@ class LinkingSettings(Section):
             raise ValueError(f"the official method {self.official} must be among the methods")
         return self
 
-    def criterion(self) -> Criterion:
-        grid = Quadrature.uniform(self.grid.low, self.grid.to, self.grid.points)
-        if self.grid.weights == "normal":
-            grid = Population().weigh(grid.nodes)
-        elif self.grid.weights == "gauss_hermite":
-            grid = Quadrature.gauss_hermite(self.grid.points)
-        return Criterion(grid, self.symmetric, self.dichotomous_curves, self.category_weights)
+    def criterion(self, base: Population, new: Population) -> Criterion:
+        """For a link between forms with these students, each on its own scale."""
+        among_students = self.grid.weights == "students"
+        return Criterion(
+            self.grid.quadrature(base) if self.symmetric or not among_students else None,
+            self.grid.quadrature(new) if self.symmetric or among_students else None,
+            self.dichotomous_curves,
+            self.category_weights,
+            self.hold_slope,
+        )
 
 
 class Decision(Section):

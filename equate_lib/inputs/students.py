@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from equate_lib.arrays import Array, Integers, Mask
+from equate_lib.calibration.attempts import non_attempts
 from equate_lib.design import Code, Form, Labelled, Students, recode, score_table
 from equate_lib.errors import InputError, Problems, listing
 from equate_lib.inputs.answers import read_answers, read_versions
@@ -13,6 +14,7 @@ from equate_lib.inputs.schema import TestConfig
 from equate_lib.inputs.sheet import Cells, Sheet, first_rows, number_ids
 from equate_lib.inputs.table import fold, number
 from equate_lib.inputs.test_map import code_of
+from equate_lib.responses import MISSING, Responses
 
 MAX_GROUPS = 50
 YES = {"y", "yes", "t", "true", "1", "x"}
@@ -36,13 +38,13 @@ def read_students(
     problems.raise_any()
 
     raw, answered = _raw_scores(form, answers), np.zeros(len(sheet), np.int16)
-    presented = np.zeros(len(sheet), bool)
+    presented = np.zeros(len(sheet), np.int16)
     for entry, column in zip(form.entries.values(), answers, strict=True):
         if entry.sets_scale:
             answered += (column >= 0) | (column <= Code.MULTIPLE)
-            presented |= column != Code.NOT_PRESENTED
+            presented += column != Code.NOT_PRESENTED
     fewest = config.sample.min_answered
-    rules.append(("Presented with no item", ~presented, False))
+    rules.append(("Presented with no item", presented == 0, False))
     rules.append(
         (
             "Answered no item" if fewest == 1 else f"Answered fewer than {fewest} items",
@@ -50,6 +52,10 @@ def read_students(
             True,
         )
     )
+    if share := config.sample.min_share_answered:
+        rules.append(
+            (f"Answered under {100 * share:g}% of the items", answered < share * presented, True)
+        )
 
     scored = ~np.any([hit for _, hit, still_scored in rules if not still_scored], axis=0)
     in_sample, counts = np.ones(len(sheet), bool), []
@@ -58,6 +64,10 @@ def read_students(
         hit = hit & scored if still_scored else hit
         counts.append((name, int((hit & in_sample).sum()), still_scored))
         in_sample &= ~hit
+    if config.sample.screen and in_sample.any():
+        for name, marked in _non_attempts(form, answers, in_sample).items():
+            counts.append((name, int(marked.sum()), True))
+            in_sample &= ~marked
     if config.raw_score_column:
         _check_vendor_score(sheet, config.raw_score_column, raw, scored)
     if not in_sample.any():
@@ -76,6 +86,31 @@ def read_students(
         tuple(counts),
     )
     return students, sheet.ids.filter(scored)
+
+
+def _non_attempts(form: Form, answers: Integers, in_sample: Mask) -> dict[str, Mask]:
+    """Among the students who are left, with the items in the map's order or else the file's."""
+    rows = [(e, row) for e, row in zip(form.entries.values(), answers, strict=True) if e.counts]
+    if not rows:
+        return {}
+    if all(entry.position is not None for entry, _ in rows):
+        rows.sort(key=lambda pair: pair[0].position or 0)
+    left = np.flatnonzero(in_sample)
+    scores = np.empty((len(rows), len(left)), np.int8)
+    for target, (entry, row) in zip(scores, rows, strict=True):
+        lowest = int(min(entry.item.points or [0]))
+        table = score_table(entry, unseen=MISSING + lowest) - np.int8(lowest)
+        target[:] = recode(row if in_sample.all() else row[left], table)
+    entries = [entry for entry, _ in rows]
+    found = non_attempts(
+        Responses(tuple(entry.item.id for entry in entries), scores.T),
+        [entry.item for entry in entries],
+        [entry.has_options for entry in entries],
+    )
+    marked = {rule: np.zeros(len(in_sample), bool) for rule in found}
+    for rule, among_left in found.items():
+        marked[rule][left] = among_left
+    return marked
 
 
 def _raw_scores(form: Form, answers: Integers) -> Array:

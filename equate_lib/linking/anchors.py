@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from equate_lib.errors import EstimationError
 from equate_lib.models.items import ItemSet
 from equate_lib.uncertainty import Uncertainty
+
+# A is known where all anchors are Rasch or partial credit items, or where any is.
+HoldSlope = Literal["all_unit", "any_unit"]
 
 
 class NotApplicable(EstimationError):
@@ -23,7 +27,7 @@ class Estimates:
 
     @classmethod
     def exact(cls, items: ItemSet) -> "Estimates":
-        return cls(items, Uncertainty(len(items.values)))
+        return cls(items, Uncertainty.unknown(len(items.values)))
 
     def select(self, ids: Sequence[str]) -> "Estimates":
         return Estimates(self.items.select(ids), self.errors[self.items.layout.index(ids)])
@@ -68,11 +72,11 @@ class Anchors:
     def scored(self) -> bool:
         return all(item.points is not None for item in self.new.items)
 
-    def known_slope(self) -> float | None:
+    def known_slope(self, rule: HoldSlope) -> float | None:
         """A, where Rasch items fix both units. It is 1 unless a table uses another D."""
         pairs = zip(self.base.items, self.new.items, strict=True)
         unit = [base.model.slope == new.model.slope == "unit" for base, new in pairs]
-        if not any(unit):
+        if not (all(unit) if rule == "all_unit" else any(unit)):
             return None
         return float(self.new.steepness()[unit].mean() / self.base.steepness()[unit].mean())
 

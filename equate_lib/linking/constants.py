@@ -45,7 +45,7 @@ def find_link(
 ) -> Link:
     """The constants alone."""
     if method in ("mean_mean", "mean_sigma"):
-        return moment_link(anchors, sigma=method == "mean_sigma")[0]
+        return moment_link(anchors, criterion.hold_slope, sigma=method == "mean_sigma")[0]
     return curve_loss(method, anchors, criterion).minimise(start)[0]
 
 
@@ -56,7 +56,9 @@ def estimate_link(
     base, new = base.select(ids), new.select(ids)
     anchors, loss = Anchors(base.items, new.items), np.nan
     if method in ("mean_mean", "mean_sigma"):
-        link, by_base, by_new = moment_link(anchors, sigma=method == "mean_sigma")
+        link, by_base, by_new = moment_link(
+            anchors, criterion.hold_slope, sigma=method == "mean_sigma"
+        )
     else:
         objective = curve_loss(method, anchors, criterion)
         link, loss = objective.minimise()
@@ -82,7 +84,7 @@ def jackknife(form: str, replicates: Array) -> Uncertainty:
     """The error from the choice of anchors, from (unit, estimate) leave-one-out estimates."""
     units, size = replicates.shape
     if units < 2 or np.isnan(replicates).any():
-        return Uncertainty(size)
+        return Uncertainty.unknown(size)
     return Uncertainty.of(
         ANCHORS + form, np.sqrt(1 - 1 / units) * (replicates - replicates.mean(axis=0)).T
     )

@@ -1,6 +1,6 @@
 """Haebara and Stocking-Lord: the link that brings the anchors' curves closest together."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,21 +8,41 @@ import numpy as np
 
 from equate_lib.arrays import Array
 from equate_lib.errors import InputError
-from equate_lib.linking.anchors import Anchors, NotApplicable
-from equate_lib.models.items import ItemSet
+from equate_lib.linking.anchors import Anchors, HoldSlope, NotApplicable
 from equate_lib.scales import Link, Quadrature
 
 
 @dataclass(frozen=True)
 class Criterion:
-    """How the curve methods measure a gap."""
+    """How a link is judged. The curves are compared on either scale or, added up, on both."""
 
-    grid: Quadrature = field(default_factory=Quadrature.uniform)
-    symmetric: bool = False
+    on_base: Quadrature | None = field(default_factory=Quadrature.uniform)
+    on_new: Quadrature | None = None
     # Baker counts both curves of a 0/1 item in Haebara's loss; plink counts one.
     dichotomous_curves: int = 2
     # Baker's weights of the categories in a true score, where they are not the scores.
     category_weights: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    hold_slope: HoldSlope = "all_unit"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One side's curves on its own grid, and where a link puts that grid on the other's scale."""
+
+    grid: Quadrature
+    curves: Array  # (item, node, category)
+    on_base: bool
+
+    def across(self, link: Link) -> tuple[Array, Array]:
+        """The nodes on the other scale, and their (2, node) derivatives in A and B.
+
+        Moving the nodes rather than the parameters keeps the gradient free of any one model.
+        """
+        nodes, ones = self.grid.nodes, np.ones_like(self.grid.nodes)
+        if not self.on_base:
+            return link(nodes), np.stack([nodes, ones])
+        theta = link.inverse()(nodes)
+        return theta, -np.stack([theta, ones]) / link.slope
 
 
 @dataclass(frozen=True)
@@ -62,13 +82,16 @@ class CurveLoss:
     def terms(self, link: Link) -> tuple[float, Array, Array]:
         """The loss, its gradient in (A, B) and its Gauss-Newton Hessian."""
         loss, gradient, hessian = 0.0, np.zeros(2), np.zeros((2, 2))
-        for (_, target), (items, theta), dtheta in self._directions(link):
+        for comparison in self._comparisons:
+            items = self.anchors.new if comparison.on_base else self.anchors.base
+            theta, dtheta = comparison.across(link)
             curves = items.probabilities(theta)
-            gap, slopes = curves - target, curves * items.dlog_dtheta(theta)
-            pull = self._weigh(gap)
+            gap, slopes = curves - comparison.curves, curves * items.dlog_dtheta(theta)
+            pull = self._weigh(gap, comparison.grid)
             loss += float((pull * gap).sum())
             gradient += 2 * dtheta @ (pull * slopes).sum(axis=(0, 2))
-            hessian += 2 * (dtheta * (self._weigh(slopes) * slopes).sum(axis=(0, 2))) @ dtheta.T
+            curvature = (self._weigh(slopes, comparison.grid) * slopes).sum(axis=(0, 2))
+            hessian += 2 * (dtheta * curvature) @ dtheta.T
         return loss, gradient, hessian
 
     def minimise(self, start: Link | None = None, tolerance: float = 1e-9) -> tuple[Link, float]:
@@ -106,48 +129,53 @@ class CurveLoss:
         return by_base, by_new
 
     @cached_property
+    def _known_slope(self) -> float | None:
+        return self.anchors.known_slope(self.criterion.hold_slope)
+
+    @property
     def _free(self) -> list[int]:
-        return [0, 1] if self.anchors.known_slope() is None else [1]
+        return [0, 1] if self._known_slope is None else [1]
 
     @cached_property
-    def _targets(self) -> list[tuple[ItemSet, Array]]:
-        sides = [self.anchors.base, self.anchors.new][: 1 + self.criterion.symmetric]
-        return [(items, items.probabilities(self.criterion.grid.nodes)) for items in sides]
+    def _comparisons(self) -> list[Comparison]:
+        sides = (
+            (self.criterion.on_base, self.anchors.base, True),
+            (self.criterion.on_new, self.anchors.new, False),
+        )
+        return [
+            Comparison(grid, items.probabilities(grid.nodes), on_base)
+            for grid, items, on_base in sides
+            if grid is not None
+        ]
 
-    def _directions(
-        self, link: Link
-    ) -> Iterator[tuple[tuple[ItemSet, Array], tuple[ItemSet, Array], Array]]:
-        """The side that stays with its curves, the other with its thetas, and their derivatives.
-
-        Moving the nodes rather than the parameters keeps the gradient free of any one model.
-        """
-        nodes = self.criterion.grid.nodes
-        theta = link.inverse()(nodes)
-        ones = np.ones_like(nodes)
-        yield self._targets[0], (self.anchors.new, theta), -np.stack([theta, ones]) / link.slope
-        if self.criterion.symmetric:
-            yield self._targets[1], (self.anchors.base, link(nodes)), np.stack([nodes, ones])
-
-    def _weigh(self, gap: Array) -> Array:
+    def _weigh(self, gap: Array, grid: Quadrature) -> Array:
         """Half the derivative of the loss in an (item, node, category) gap."""
         if self.summed:
             gap = np.einsum("iqk,ik->q", gap, self.weights)[:, None]
-        return self.weights[:, None] * (gap * self.criterion.grid.weights[:, None])
+        return self.weights[:, None] * (gap * grid.weights[:, None])
 
     def _full_gradient(self, link: Link) -> Array:
         """In A and B, then the base parameters, then the new."""
-        sides = [np.zeros(len(items.values)) for items in (self.anchors.base, self.anchors.new)]
-        for side, ((still, target), (items, theta), _) in enumerate(self._directions(link)):
-            curves = items.probabilities(theta)
-            pull = 2 * self._weigh(curves - target)
-            sides[side] -= still.gradient(self.criterion.grid.nodes, pull * target).sum(axis=1)
-            sides[1 - side] += items.gradient(theta, pull * curves).sum(axis=1)
-        return np.concatenate([self.terms(link)[1], *sides])
+        sides = self.anchors.base, self.anchors.new
+        gradients = [np.zeros(len(items.values)) for items in sides]
+        for comparison in self._comparisons:
+            still, moved = (0, 1) if comparison.on_base else (1, 0)
+            grid, theta = comparison.grid, comparison.across(link)[0]
+            curves = sides[moved].probabilities(theta)
+            pull = 2 * self._weigh(curves - comparison.curves, grid)
+            gradients[still] -= sides[still].gradient(grid.nodes, pull * comparison.curves).sum(1)
+            gradients[moved] += sides[moved].gradient(theta, pull * curves).sum(1)
+        return np.concatenate([self.terms(link)[1], *gradients])
 
     def _start(self) -> Link:
-        """The slopes give A. B is found by a coarse scan, which no wild difficulty can mislead."""
-        base, new = (np.abs(x.steepness()).sum() for x in (self.anchors.base, self.anchors.new))
-        slope = self.anchors.known_slope() or float(new / base if base * new else 1)
+        """The slopes give A. B is scanned around what the anchors' median locations give."""
+        sides = self.anchors.base, self.anchors.new
+        base, new = (np.abs(items.steepness()).sum() for items in sides)
+        slope = self._known_slope or float(new / base if base * new else 1)
         slope *= -1 if self.anchors.reversed() else 1
-        candidates = [Link(slope, abs(slope) * shift) for shift in (0, -1.5, 1.5, -3, 3, -6, 6)]
+        base_centre, new_centre = (float(np.median(items.locations())) for items in sides)
+        candidates = [
+            Link(slope, base_centre - slope * (new_centre + shift))
+            for shift in (0, -1.5, 1.5, -3, 3)
+        ]
         return min(candidates, key=lambda link: self.terms(link)[0])

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from equate_lib.arrays import Array
-from equate_lib.linking.anchors import Anchors, NotApplicable
+from equate_lib.linking.anchors import Anchors, HoldSlope, NotApplicable
 from equate_lib.models.base import jacobian
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Link
@@ -37,12 +37,14 @@ class Moments:
         return cls(float(a @ tabled), float(b @ tabled), sd, derivatives)
 
 
-def moment_link(anchors: Anchors, *, sigma: bool) -> tuple[Link, Array, Array]:
+def moment_link(
+    anchors: Anchors, hold_slope: HoldSlope, *, sigma: bool
+) -> tuple[Link, Array, Array]:
     """The link, and its (2, value) derivatives in the base and in the new parameters."""
     if not anchors.ordered:
         raise NotApplicable("nominal anchors have no difficulties to average")
     base, new = Moments.of(anchors.base), Moments.of(anchors.new)
-    if (slope := anchors.known_slope()) is not None:
+    if (slope := anchors.known_slope(hold_slope)) is not None:
         by_base, by_new = 0 * base.derivatives[0], 0 * new.derivatives[0]
     elif sigma:
         if min(base.sd, new.sd) < 1e-9:

@@ -28,6 +28,8 @@ class Model(ABC):
 
     # Whether categories are scores, so that an item has one slope and located steps.
     ordered: ClassVar[bool] = True
+    # Whether the weakest students still answer correctly now and then.
+    has_guessing: ClassVar[bool] = False
     # Rounds of averaging that `start` needs behind its `standing`; 0 if it uses none.
     standing_rounds: ClassVar[int] = 0
 
@@ -57,6 +59,14 @@ class Model(ABC):
     def steepness(self, params: Array) -> Array:
         """(item,): the slope that says how sharply, and in which direction, an item measures."""
         return params[:, 0]
+
+    def location(self, params: Array) -> Array:
+        """(item,): the ability at which an item is aimed, which is the mean of its steps."""
+        steps = [
+            name[0] == "b" for name in self.columns(2 if self.dichotomous else params.shape[1])
+        ]
+        result: Array = self.to_table(params, 1)[:, steps].mean(axis=1)
+        return result
 
     def rescale(self, params: Array, link: Link) -> Array:
         """The same curves on the scale that `link` leads to."""

@@ -13,6 +13,7 @@ class LowerAsymptote(Model):
     c is estimated as it is, within bounds. Its logit would run away whenever the best c is 0.
     """
 
+    has_guessing = True
     standing_rounds = 1
 
     def log_probabilities(self, params: Array, theta: Array) -> Array:

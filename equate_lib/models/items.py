@@ -8,7 +8,10 @@ import numpy as np
 
 from equate_lib.arrays import Array, Integers, Mask
 from equate_lib.models.base import Model, jacobian
-from equate_lib.scales import Link
+from equate_lib.scales import Link, Population
+
+# The logistic slope of a usual item, for students whose SD is 1.
+USUAL_SLOPE = 1.3
 
 
 @dataclass(frozen=True)
@@ -173,6 +176,21 @@ class ItemSet:
         for block in self.layout.blocks:
             result[block.rows] = block.model.steepness(self.values[block.index])
         return result
+
+    def locations(self) -> Array:
+        result = np.empty(len(self))
+        for block in self.layout.blocks:
+            result[block.rows] = block.model.location(self.values[block.index])
+        return result
+
+    def suited_population(self) -> Population:
+        """A normal group at the items' median location, to stand in where there are no students.
+
+        Its SD is 1, unless the slopes show that the scale's unit is far from the students' SD.
+        """
+        implied_sd = USUAL_SLOPE / max(float(np.median(np.abs(self.steepness()))), 1e-6)
+        sd = float(np.clip(1, implied_sd / 2, implied_sd * 2))
+        return Population(float(np.median(self.locations())), sd)
 
     def log_probabilities(self, theta: Array) -> Array:
         """(item, node, category); zero, not minus infinity, in the padding."""

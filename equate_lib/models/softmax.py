@@ -87,6 +87,12 @@ class Nominal(Softmax):
         spread: Array = np.ptp(np.hsplit(self.to_table(params, 1), 2)[0], axis=1)
         return spread
 
+    def location(self, params: Array) -> Array:
+        """Where the options' logits lie closest together."""
+        slopes, intercepts = np.hsplit(self.to_table(params, 1), 2)
+        result: Array = -(slopes * intercepts).sum(axis=1) / np.square(slopes).sum(1).clip(1e-12)
+        return result
+
     def rescale(self, params: Array, link: Link) -> Array:
         slopes, intercepts = np.hsplit(params, 2)
         return np.hstack([slopes / link.slope, intercepts - slopes * link.intercept / link.slope])

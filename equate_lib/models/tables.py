@@ -43,8 +43,7 @@ def to_table(items: ItemSet, D: float = 1, errors: Uncertainty | None = None) ->
         put(names, block.rows, convert(params))
         if errors is not None and errors.known:
             derivatives = jacobian(convert, params)
-            spreads = [derivatives @ x[block.index] for x in errors.loadings.values()]
-            se = np.sqrt(np.square(np.concatenate(spreads, axis=2)).sum(axis=2))
+            se = np.linalg.norm(derivatives @ errors.matrix[block.index], axis=2)
             # A parameter that was held fixed has no error to report.
             put([f"se_{name}" for name in names], block.rows, np.where(se > 0, se, np.nan))
     return pd.DataFrame(
@@ -153,22 +152,24 @@ def unit_errors(items: ItemSet, population: Population) -> list[Array]:
     return roots
 
 
-def tabled_errors(items: ItemSet, table: pd.DataFrame, source: str) -> Uncertainty:
+def tabled_errors(
+    items: ItemSet, table: pd.DataFrame, source: str, population: Population
+) -> Uncertainty:
     """Errors of `items` with the standard errors of `table`; unknown if an item has none.
 
-    A table has no correlations. Those within an item are taken from its expected information,
-    and those between items are taken as zero.
+    A table has no correlations. Those within an item are taken from its expected information
+    in `population`, and those between items are taken as zero.
     """
     rows = table.set_index("item").loc[list(items.ids)]
     loadings = np.zeros((len(items.values), len(items.values)))
-    for block, root in zip(items.layout.blocks, unit_errors(items, Population()), strict=True):
+    for block, root in zip(items.layout.blocks, unit_errors(items, population), strict=True):
         names = [f"se_{name}" for name in block.model.columns(block.categories)]
         block_rows = rows.iloc[block.rows]
         stated = block_rows.reindex(columns=names).to_numpy(float, copy=True)
         if names == ["se_a", "se_b1"] and "se_b" in rows:
             stated[:, 1] = np.fmax(stated[:, 1], block_rows["se_b"].to_numpy(float))
         if not (stated > 0).any(axis=1).all():
-            return Uncertainty(len(items.values))
+            return Uncertainty.unknown(len(items.values))
         if block.model.ordered:
             stated[:, 0] *= block_rows["D"].to_numpy(float)
         derivatives = jacobian(partial(block.model.to_table, D=1), items.values[block.index])

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from equate_lib.arrays import Array
 from equate_lib.errors import Problems
@@ -37,6 +38,8 @@ class Design:
     years: int = 2
     mean: float = 0.2
     sd: float = 1.0
+    skewness: float = 0.0  # of the last group
+    quitters: float = 0.0  # its share who answer up to five items and leave the rest blank
     drift: int = 0
     drift_size: float = -0.5
     drift_slope: float = 1.0
@@ -60,6 +63,8 @@ class Design:
             ("years", 1, 50),
             ("mean", -5, 5),
             ("sd", 0.1, 5),
+            ("skewness", -2, 2),
+            ("quitters", 0, 0.5),
             ("drift", 0, self.anchors),
             ("drift_size", -5, 5),
             ("drift_slope", 0.1, 10),
@@ -154,16 +159,27 @@ def shifted(items: ItemSet, ids: tuple[str, ...], size: float, slope: float = 1)
     return ItemSet.of(moved(*items[id]) if id in ids else items[id] for id in items.ids)
 
 
+def _skewed(z: Array, skewness: float) -> Array:
+    """The same ranks in a gamma distribution with mean 0, SD 1 and this skewness."""
+    shape, sign = 4 / skewness**2, np.sign(skewness)
+    result: Array = sign * (special.gammaincinv(shape, special.ndtr(sign * z)) - shape) / shape**0.5
+    return result
+
+
 def key_of(item: Item) -> int:
     return int(item.id[1:]) ** 2 % 7 % len(OPTIONS)
 
 
 def administer(
-    design: Design, form: TrueForm, population: Population, rng: np.random.Generator
+    design: Design, form: TrueForm, year: int, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, Array]:
     """The response file without its ids, and each student's true ability."""
-    n = design.students
+    n, population, last = design.students, design.population(year), year == design.years - 1
     theta = rng.normal(population.mean, population.sd, n)
+    if last and design.skewness:
+        theta = population.mean + population.sd * _skewed(
+            (theta - population.mean) / population.sd, design.skewness
+        )
     columns: dict[str, object] = {
         name: rng.choice(list(shares), n, p=list(shares.values()))
         for name, shares in list(GROUPS.items())[: design.groups]
@@ -183,6 +199,12 @@ def administer(
         trial = np.full((len(items), n), -1, np.int8)
         trial[:, took] = draw_responses(items, theta[took], rng).categories.T
         given += zip(items.items, trial, strict=True)
+    if last and design.quitters:
+        answered = np.where(rng.random(n) < design.quitters, rng.integers(1, 6, n), len(given))
+        given = [
+            (item, np.where(position < answered, column, np.int8(-1)))
+            for position, (item, column) in enumerate(given)
+        ]
     for item, column in given:
         if design.options and item.model.dichotomous:
             chosen = (key_of(item) + (column == 0) * rng.integers(1, len(OPTIONS), n)) % len(

@@ -48,7 +48,13 @@ STATE = {
         drift=1,
     ),
     "math4": _state_test(
-        "Grade 4 Mathematics", model="3pl", options=True, mean=0.02, miskeyed=True
+        "Grade 4 Mathematics",
+        model="3pl",
+        options=True,
+        mean=0.02,
+        skewness=0.8,
+        quitters=0.01,
+        miskeyed=True,
     ),
     "ela5": _state_test(
         "Grade 5 English Language Arts",
@@ -75,7 +81,7 @@ def program_files(tests: Mapping[str, PlannedTest], seed: int) -> Iterator[tuple
         truth = []
         for year, (form_name, form) in enumerate(forms.items()):
             population = design.population(year)
-            responses, theta = administer(design, form, population, rng)
+            responses, theta = administer(design, form, year, rng)
             ids = pd.DataFrame({"id": np.arange(design.students) + (year + 1) * 10**7})
             yield f"{name}/{form_name}.csv", _large_csv(ids.join(responses))
             yield (

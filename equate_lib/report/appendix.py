@@ -5,7 +5,16 @@ from collections.abc import Iterator
 import pandas as pd
 
 import equate_lib
-from equate_lib.report.results import NAMES, Block, Heading, Results, capitalised, joined, plain
+from equate_lib.report.results import (
+    NAMES,
+    Block,
+    Heading,
+    Results,
+    capitalised,
+    counted,
+    joined,
+    plain,
+)
 from equate_lib.report.tables import Column, Table
 
 METHODS = {
@@ -30,6 +39,13 @@ METHODS = {
     ),
 }
 
+POPULATIONS = {
+    "auto": "Normal, or smooth where the data reject that",
+    "normal": "Normal",
+    "smooth": "Smooth",
+    "histogram": "A free histogram",
+}
+
 
 def appendix(results: Results) -> Iterator[Block]:
     yield Table(
@@ -41,7 +57,9 @@ def appendix(results: Results) -> Iterator[Block]:
     if used := [METHODS[method] for method in results.tables["linking"]["method"].unique()]:
         yield Heading("Methods")
         if any(map(results.slope_is_fixed, results.linked_forms)):
-            used.append("Rasch and partial credit forms share their unit, so A is 1 for them.")
+            used.append(
+                "Where Rasch and partial credit anchors set the unit of both forms, A is 1."
+            )
         yield " ".join([*used, "All methods use the same final anchors."])
         yield " ".join(_errors_and_equating(results))
     yield Heading("Inputs")
@@ -77,8 +95,19 @@ def _errors_and_equating(results: Results) -> Iterator[str]:
 
 def _settings(results: Results) -> Iterator[tuple[str, str]]:
     config = results.config
+    yield "Conventions", config.conventions.capitalize()
+    if len(results.tables["exclusions"]):
+        yield "Out of the calibration sample", _attempt_rules(results)
+    if not all(map(results.own_calibration, results.forms)):
+        centred = config.calibration.without_students == "centred"
+        yield (
+            "Group assumed for a parameter file",
+            "Normal, centred on its items" if centred else "Normal, with mean 0 and SD 1",
+        )
     if len(results.tables["calibration"]):
         calibration = config.calibration
+        if calibration.estimator == "mml":
+            yield "Ability distribution", POPULATIONS[calibration.population]
         yield (
             "Estimator",
             {"mml": "Marginal maximum likelihood", "jml": "Joint maximum likelihood"}[
@@ -100,19 +129,9 @@ def _settings(results: Results) -> Iterator[tuple[str, str]]:
             )
     yield "Scaling constant D", plain(config.D)
     if results.official:
-        linking, grid = config.linking, config.linking.grid
-        weights = {
-            "equal": "equally weighted",
-            "normal": "normally weighted",
-            "gauss_hermite": "Gauss-Hermite",
-        }[grid.weights]
-        yield ("Official method", NAMES[results.official])
-        yield (
-            "Grid of the curve methods",
-            f"{grid.points} {weights} points"
-            + f" from {plain(grid.low)} to {plain(grid.to)}" * (grid.weights != "gauss_hermite"),
-        )
-        yield "Direction of their loss", "Both ways" if linking.symmetric else "New form onto base"
+        linking = config.linking
+        yield "Official method", NAMES[results.official]
+        yield from _grid(results)
         yield (
             "Curves of a 0/1 item in Haebara’s loss",
             "Both" if linking.dichotomous_curves == 2 else "The correct answer’s",
@@ -130,6 +149,37 @@ def _settings(results: Results) -> Iterator[tuple[str, str]]:
                 f"at least {dif.min_focal} focal students"
             ),
         )
+
+
+def _attempt_rules(results: Results) -> str:
+    sample = results.config.sample
+    rules = (
+        [f"under {counted(sample.min_answered, 'item')} answered"] if sample.min_answered else []
+    )
+    if sample.min_share_answered:
+        rules.append(f"under {plain(100 * sample.min_share_answered)}% of the items answered")
+    if sample.screen:
+        rules.append("an excess of records that stop early or score far below guessing")
+    return capitalised("; ".join(rules)) or "No record, by its answers"
+
+
+def _grid(results: Results) -> Iterator[tuple[str, str]]:
+    linking, grid = results.config.linking, results.config.linking.grid
+    span = f"from {plain(grid.low)} to {plain(grid.to)}"
+    if grid.weights == "students":
+        words = f"{grid.points} points {span} SDs of the new group, weighted by its density"
+        if results.config.calibration.population == "histogram":
+            words = "The nodes of the new group’s histogram, with their weights"
+        if not all(map(results.own_calibration, results.linked_forms)):
+            words += "; without students, a normal group centred on the anchors"
+    elif grid.weights == "gauss_hermite":
+        words = f"{grid.points} Gauss-Hermite points"
+    else:
+        weighted = "equally" if grid.weights == "equal" else "normally"
+        words = f"{grid.points} {weighted} weighted points {span}"
+    yield "Grid of the curve methods", words
+    scale = "The new form’s" if grid.weights == "students" else "The base form’s"
+    yield "Scale of their loss", "Both" if linking.symmetric else scale
 
 
 def _score_settings(results: Results) -> Iterator[tuple[str, str]]:

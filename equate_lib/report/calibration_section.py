@@ -6,9 +6,9 @@ import pandas as pd
 
 from equate_lib.models.catalogue import TITLES
 from equate_lib.report.charts import Chart, Figure, Line, Points
-from equate_lib.report.common import FORM, ITEM, MOST_CURVES, THETA, across
+from equate_lib.report.common import FORM, ITEM, MOST_CURVES, THETA, across, cut_rules
 from equate_lib.report.findings import watch_list
-from equate_lib.report.results import NAMES, Block, Heading, Results, joined, plain
+from equate_lib.report.results import NAMES, SHAPES, Block, Heading, Results, joined, plain
 from equate_lib.report.tables import Column, Table, format_number
 
 BY_CATEGORY = {"b": "Steps or thresholds", "a": "Option slopes", "c": "Option intercepts"}
@@ -17,17 +17,23 @@ MOST_CATEGORY_COLUMNS = 8
 
 def calibration(results: Results) -> Iterator[Block]:
     runs = results.tables["calibration"]
+    runs = runs.astype({"population": str})
+    joint_shapes = joined(runs["population"][runs["method"] == "concurrent"].unique()).capitalize()
     runs = runs[(runs["method"] != "concurrent") | ~runs["method"].duplicated()]
     yield Table(
         "The calibrations.",
         runs.assign(
             method=runs["method"].map(NAMES | {"separate": "Separate"}),
             form=runs["form"].mask(runs["method"] == "concurrent", "All"),
+            population=runs["population"]
+            .str.capitalize()
+            .mask(runs["method"] == "concurrent", joint_shapes),
         ),
         [
             FORM,
             Column("method", "Calibration"),
             Column("n", "Students", 0),
+            Column("population", "Abilities", blank=""),
             Column("log_likelihood", "Log-likelihood", 2),
             Column("iterations", "Cycles", 0),
             Column("nodes", "Nodes", 0),
@@ -35,6 +41,7 @@ def calibration(results: Results) -> Iterator[Block]:
         ],
         empty="Nothing was calibrated: all parameters come from files.",
     )
+    yield from _populations(results)
     if len(fit := results.tables["form_fit"]):
         eigenvalues = results.tables["form_statistics"].reindex(
             columns=["form", "eigenvalue_1", "eigenvalue_2", "eigenvalue_3"]
@@ -75,6 +82,60 @@ def calibration(results: Results) -> Iterator[Block]:
         yield from _fit_curves(results, form)
         if reported:
             yield _parameters(results, form)
+
+
+def _populations(results: Results) -> Iterator[Block]:
+    densities = results.tables["populations"]
+    forms = list(densities["form"].unique())
+    if not forms:
+        return
+    shown = forms[:1] + forms[1:][-5:]
+    yield " ".join(shape_sentence(results, form) for form in shown) + (
+        " The workbook has the other forms." if len(shown) < len(forms) else ""
+    )
+    shaped = [form for form in shown if results.shape_of(form) != "normal"]
+    charts = [
+        Chart(
+            f"Form {form}",
+            THETA,
+            "Density",
+            [
+                Line("Fitted", x["theta"], x["density"]),
+                Line("Normal, same mean and SD", x["theta"], x["normal"]),
+                *cut_rules(results),
+            ],
+        )
+        for form in shaped
+        for x in [results.rows("populations", form=form)]
+    ]
+    if charts:
+        yield Figure(
+            "The fitted distribution of ability in the calibration sample, on the base scale."
+            + (" Vertical lines mark the cuts." if cut_rules(results) else ""),
+            f"The fitted ability density of {joined(shaped)}, beside a normal one.",
+            charts,
+            across(charts, 3),
+        )
+
+
+def shape_sentence(results: Results, form: str) -> str:
+    run = results.own_calibration(form)
+    p = run["normality_p"]
+    test = "p < 0.001" if p < 0.001 else f"p = {format_number(p, 3)}"
+    if run["population"] == "normal":
+        if pd.notna(p):
+            return f"On form {form} the data do not reject normal abilities ({test})."
+        asked = results.config.calibration.population == "normal"
+        why = "as the config asks" if asked else "since there are too few students to tell"
+        return f"On form {form} abilities were taken to be normal without a test, {why}."
+    fitted = (
+        f"{SHAPES[run['population']]} was fitted, with skewness "
+        f"{format_number(run['skewness'], 2)} and excess kurtosis "
+        f"{format_number(run['kurtosis'], 2)}."
+    )
+    if pd.notna(p):
+        return f"On form {form} the data reject normal abilities ({test}), so {fitted}"
+    return f"On form {form}, as the config asks, {fitted}"
 
 
 def _fit_curves(results: Results, form: str) -> Iterator[Block]:

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from equate_lib.report.results import (
+    SHAPES,
     Results,
     capitalised,
     counted,
@@ -84,11 +85,13 @@ def _link(results: Results, form: str) -> str:
         f"{in_prose(link['method'])} method, with A {slope} and "
         f"B = {with_error(link['B'], link['se_B'])}.{errors}"
     )
-    if results.has_students(form):
+    if results.own_calibration(form):
         sentence += (
             f" The students have mean {format_number(link['mean'], 2)} and standard deviation "
             f"{format_number(link['sd'], 2)} on that scale."
         )
+    if shape := SHAPES.get(results.shape_of(form)):
+        sentence += f" Their abilities were fitted by {shape}, not taken to be normal."
     return sentence
 
 

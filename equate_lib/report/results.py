@@ -38,6 +38,7 @@ NAMES = {
     "lord": "Lord’s chi-square",
     "raju": "Raju’s area",
 }
+SHAPES = {"smooth": "a smooth density", "histogram": "a histogram"}
 PROPER = ("Haebara", "Stocking", "Tucker", "Levine", "Lord", "Raju", "IRT")
 
 
@@ -142,6 +143,15 @@ class Results:
 
     def has_students(self, form: str) -> bool:
         return bool(self.row("form_statistics", form=form))
+
+    def own_calibration(self, form: str) -> dict[Any, Any]:
+        """The form's separate fit; empty if it has too few students or none."""
+        return self.row("calibration", form=form, method="separate")
+
+    def shape_of(self, form: str) -> str:
+        """Of its ability distribution in the fit behind the official results; "" without one."""
+        official = self.row("calibration", form=form, method=self.official)
+        return str((official or self.own_calibration(form)).get("population", ""))
 
     def slope_is_fixed(self, form: str) -> bool:
         """Whether the form shares its unit with the base, as Rasch forms do."""

@@ -4,18 +4,18 @@ It uses nothing but curves, so it sees changes in difficulty, slope, guessing, a
 single option alike, in every model.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
 from equate_lib.arrays import Array
-from equate_lib.linking.anchors import Anchors, Estimates
+from equate_lib.linking.anchors import Anchors, Estimates, HoldSlope
 from equate_lib.linking.curves import Criterion, CurveLoss
 from equate_lib.models.items import ItemSet
 from equate_lib.models.tables import unit_errors
 from equate_lib.scales import Link, Population, Quadrature
-from equate_lib.uncertainty import Uncertainty
+from equate_lib.uncertainty import PRIOR, Uncertainty
 
 NODES = Quadrature.standard_normal(0.35, 3.5)
 # The median of a sound anchor's squared gap, as a share of its mean (about 2 degrees of freedom).
@@ -34,21 +34,23 @@ class Gaps:
     """New minus base category curves under a link, where the new form's students are."""
 
     theta: Array  # on the new scale
+    weights: Array  # the students' share at each
     gaps: Array  # (item, node, category)
     slopes: Array  # of the curves, in theta
     sd: float
 
     @classmethod
     def of(cls, anchors: Anchors, link: Link, population: Population) -> "Gaps":
-        theta = population.place(NODES).nodes
+        grid = population.place(NODES)
+        theta = grid.nodes
         new, base = anchors.new.probabilities(theta), anchors.base.probabilities(link(theta))
         slopes = new * anchors.new.dlog_dtheta(
             theta
         ) + link.slope * base * anchors.base.dlog_dtheta(link(theta))
-        return cls(theta, new - base, slopes / 2, population.sd)
+        return cls(theta, grid.weights, new - base, slopes / 2, population.sd)
 
     def mean(self, values: Array) -> Array:
-        result: Array = values.sum(axis=2) @ NODES.weights
+        result: Array = values.sum(axis=2) @ self.weights
         return result
 
     @property
@@ -65,13 +67,16 @@ class Gaps:
         return result
 
 
-def robust_link(anchors: Anchors, population: Population, matters: float) -> tuple[Link, CurveLoss]:
+def robust_link(
+    anchors: Anchors, population: Population, matters: float, hold_slope: HoldSlope
+) -> tuple[Link, CurveLoss]:
     """Haebara's link with the anchors reweighted until outliers cannot pull it.
 
     Least absolute gaps find the majority; Tukey's biweight then ignores whatever lies far from it.
     """
-    link = CurveLoss.haebara(anchors, Criterion()).minimise()[0]
-    criterion = Criterion(population.rescale(link).place(NODES))
+    criterion = Criterion(on_base=None, on_new=population.place(NODES), hold_slope=hold_slope)
+    link = CurveLoss.haebara(anchors, criterion).minimise()[0]
+    criterion = Criterion(population.rescale(link).place(NODES), hold_slope=hold_slope)
     for cycle in range(10):
         size = Gaps.of(anchors, link, population).size
         reach = max(1.5 * matters, 4 * float(np.median(size)))
@@ -86,13 +91,21 @@ def robust_link(anchors: Anchors, population: Population, matters: float) -> tup
 
 
 def change(
-    base: Estimates, new: Estimates, population: Population, voting: Anchors, matters: float
+    base: Estimates,
+    new: Estimates,
+    population: Population,
+    voting: Anchors,
+    matters: float,
+    hold_slope: HoldSlope,
 ) -> Change:
     """For every item of `base` and `new`, against a robust link of the `voting` anchors.
 
     A side without standard errors is given those that the scatter among the anchors implies.
     """
-    link, loss = robust_link(voting, population, matters)
+    # An anchor's true c may be what drifted, so the prior's pull is not taken to cancel.
+    apart = {name: f"new {name}" for name in new.errors.sources if name.startswith(PRIOR)}
+    new = replace(new, errors=new.errors.renamed(apart))
+    link, loss = robust_link(voting, population, matters, hold_slope)
     gaps = Gaps.of(Anchors(base.items, new.items), link, population)
     squared = gaps.mean(gaps.gaps**2)
 
@@ -118,7 +131,7 @@ def change(
 
     sides = ((base, population.rescale(link), "assumed:base"), (new, population, "assumed:new"))
     unit = [
-        Uncertainty(x.errors.size) if x.errors.known else _unit(x.items, where, name)
+        Uncertainty.unknown(x.errors.size) if x.errors.known else _unit(x.items, where, name)
         for x, where, name in sides
     ]
     unit_mean, votes = null_moments(*unit)[0], np.isin(new.items.ids, voting.ids)
@@ -161,7 +174,7 @@ def _null_moments(
     sizes = np.cumsum([0, len(base.items.values), len(new.items.values), 2])
     parts = zip((base.errors, new.errors, link_errors), sizes, sizes[1:], strict=False)
     covariance = sum(
-        (e.scatter(slice(a, b), sizes[-1]) for e, a, b in parts), Uncertainty(sizes[-1])
+        (e.scatter(slice(a, b), sizes[-1]) for e, a, b in parts), Uncertainty.unknown(sizes[-1])
     ).covariance()
     width = new.items.layout.width
     by_base, by_new = (
@@ -178,7 +191,7 @@ def _null_moments(
         derivatives = np.concatenate([-by_base[in_base], by_new[in_new], -by_link])
         entries = np.concatenate([in_base, sizes[1] + in_new, sizes[2] + np.arange(2)])
         form = (
-            np.einsum("pqk,q,rqk->pr", derivatives, NODES.weights, derivatives)
+            np.einsum("pqk,q,rqk->pr", derivatives, gaps.weights, derivatives)
             @ covariance[np.ix_(entries, entries)]
         )
         result[:, row] = np.trace(form), np.trace(form @ form)

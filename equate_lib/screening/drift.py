@@ -14,13 +14,8 @@ from equate_lib.scales import Population
 
 def slopes_and_difficulties(items: ItemSet) -> Array:
     """(2, item) on the logistic metric. A difficulty is the mean step; a nominal item has none."""
-    result = np.stack([items.steepness(), np.full(len(items), np.nan)])
-    for block in items.layout.blocks:
-        if block.model.ordered:
-            result[1, block.rows] = block.model.to_table(items.values[block.index], 1)[
-                :, 1 : block.categories
-            ].mean(axis=1)
-    return result
+    ordered = [item.model.ordered for item in items.items]
+    return np.stack([items.steepness(), np.where(ordered, items.locations(), np.nan)])
 
 
 def identity_distances(anchors: Anchors) -> Array:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from equate_lib.arrays import Array
-from equate_lib.linking.anchors import Anchors, Estimates
+from equate_lib.linking.anchors import Anchors, Estimates, HoldSlope
 from equate_lib.linking.constants import LinkEstimate
 from equate_lib.scales import Link, Population
 from equate_lib.screening import drift
@@ -37,18 +37,21 @@ class Screens:
     limits: Limits
     # (2, item): each anchor's mean as a share of its points, on the base form and on the new.
     p_values: Array | None = None
+    hold_slope: HoldSlope = "all_unit"
 
     @property
     def anchors(self) -> Anchors:
         return Anchors(self.base.items, self.new.items)
 
     def default(self, kept: Anchors) -> pd.DataFrame:
-        found = change(self.base, self.new, self.population, kept, self.limits.shift)
+        found = change(
+            self.base, self.new, self.population, kept, self.limits.shift, self.hold_slope
+        )
         return pd.DataFrame({"change": found.size, "change_p": found.p}, index=self.anchors.ids)
 
     def customary(self, link: Link) -> pd.DataFrame:
         """The other screens' statistics under `link`."""
-        linked = LinkEstimate(link, Uncertainty(2)).apply(self.new)
+        linked = LinkEstimate(link, Uncertainty.unknown(2)).apply(self.new)
         anchors = Anchors(self.base.items, linked.items)
         (a_base, b_base), (a_new, b_new) = map(
             drift.slopes_and_difficulties, (anchors.base, anchors.new)

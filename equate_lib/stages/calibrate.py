@@ -1,51 +1,29 @@
 """One form on its own scale: from its responses, its parameter file, or both."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from equate_lib.calibration.fitting import Fit, fit
 from equate_lib.calibration.precision import Precision
-from equate_lib.calibration.remedies import unsound_slopes
 from equate_lib.design import Entry, Form
 from equate_lib.errors import EstimationError
 from equate_lib.linking.anchors import Estimates
+from equate_lib.linking.separate import FEWEST_STUDENTS, Calibration, tabled
 from equate_lib.models.items import ItemSet
-from equate_lib.models.tables import tabled_errors
 from equate_lib.responses import MISSING
-from equate_lib.scales import Link, Population
+from equate_lib.shapes import Normal
 from equate_lib.stages.common import Test
 from equate_lib.uncertainty import Uncertainty
 
-# Fewer students cannot show even the spread of their own abilities.
-FEWEST_STUDENTS = 25
 IN_THE_BANK = "In the bank: "
-
-
-@dataclass(frozen=True)
-class Calibration:
-    estimates: Estimates
-    population: Population = field(default_factory=Population)
-    # Items whose estimates must not enter a link, and why.
-    remedies: Mapping[str, str] = field(default_factory=dict)
-    runs: tuple[dict[str, Any], ...] = ()
-
-    def reflected(self) -> "Calibration":
-        """With high and low theta exchanged."""
-        mirror, items = Link(-1, 0), self.estimates.items
-        errors = items.rescale_derivatives(mirror)[0] @ self.estimates.errors
-        return replace(
-            self,
-            estimates=Estimates(items.rescale(mirror), errors),
-            population=self.population.rescale(mirror),
-        )
 
 
 def calibrate_form(test: Test, name: str) -> Calibration:
     form = test.forms[name]
-    result = _given(form)
+    result = _given(form, centred=test.config.calibration.without_students == "centred")
     if not form.has_responses:
         return result
     operational = [entry for entry in form.entries.values() if entry.sets_scale]
@@ -61,7 +39,7 @@ def calibrate_form(test: Test, name: str) -> Calibration:
         f"The calibration of form {name}"
     )
     result = _with_fit(result, found, name, "separate")
-    result = replace(result, population=found.populations[0])
+    result = replace(result, population=found.populations[0], has_students=True)
 
     trial = [
         e
@@ -88,8 +66,9 @@ def calibrate_form(test: Test, name: str) -> Calibration:
     return replace(result, remedies={**result.remedies, **left_out})
 
 
-def run_record(found: Fit, form: str, method: str) -> dict[str, Any]:
-    outcome = found.outcome
+def run_record(found: Fit, form: str, method: str, group: int = 0) -> dict[str, Any]:
+    outcome, population = found.outcome, found.populations[group]
+    marginal, shaped = found.options.estimator == "mml", not isinstance(population.shape, Normal)
     return {
         "form": form,
         "method": method,
@@ -98,7 +77,11 @@ def run_record(found: Fit, form: str, method: str) -> dict[str, Any]:
         "converged": outcome.converged,
         "estimator": found.options.estimator,
         "n": sum(map(len, found.problem.samples)),
-        "nodes": len(outcome.grid.nodes) if found.options.estimator == "mml" else np.nan,
+        "nodes": len(outcome.grid.nodes) if marginal else np.nan,
+        "population": population.shape.name if marginal else "",
+        "normality_p": outcome.normality[group],
+        "skewness": population.skewness if shaped else np.nan,
+        "kurtosis": population.kurtosis if shaped else np.nan,
     }
 
 
@@ -110,16 +93,14 @@ def errors_given(precision: Precision, source: str, fixed: Estimates) -> Uncerta
     return own + precision.response_to(precision.items.layout.index(fixed.items.ids)) @ fixed.errors
 
 
-def _given(form: Form) -> Calibration:
+def _given(form: Form, *, centred: bool) -> Calibration:
     if form.given is None or form.table is None:
         return Calibration(Estimates.exact(ItemSet.of([])))
-    cautions = dict(zip(form.table["item"], form.table.get("caution", ()), strict=False))
-    remedies = {id: IN_THE_BANK + cautions[id] for id in form.given.ids if cautions.get(id)}
+    table = form.table
+    if "caution" in table:
+        table = table.assign(caution=[text and IN_THE_BANK + text for text in table["caution"]])
     # Each form's table is its own source, even where two forms name one file.
-    errors = tabled_errors(form.given, form.table, f"table:{form.name}")
-    return Calibration(
-        Estimates(form.given, errors), remedies=unsound_slopes(form.given, Population()) | remedies
-    )
+    return tabled(form.given, table, f"table:{form.name}", centred=centred)
 
 
 def _fit(test: Test, name: str, entries: Sequence[Entry], so_far: Calibration) -> Fit:
@@ -130,7 +111,7 @@ def _fit(test: Test, name: str, entries: Sequence[Entry], so_far: Calibration) -
         test.options(name),
         known=known,
         fixed=[e.item.id for e in entries if e.item.id in known],
-        populations=[so_far.population],
+        populations=[so_far.population] if so_far.has_students else None,
     )
 
 
@@ -143,7 +124,7 @@ def _with_fit(so_far: Calibration, found: Fit, form: str, method: str) -> Calibr
         ]
         # Errors for a few items would pass for the errors of a table that has none.
         if len(estimates.items) and not estimates.errors.known:
-            errors = Uncertainty(errors.size)
+            errors = Uncertainty.unknown(errors.size)
         estimates = estimates.extended(Estimates(found.items, errors))
     remedies = {**so_far.remedies, **found.remedies}
     return replace(

@@ -14,6 +14,7 @@ from equate_lib.design import Entry, Form, Students
 from equate_lib.inputs.schema import TestConfig
 from equate_lib.inputs.table import fold
 from equate_lib.linking.curves import Criterion
+from equate_lib.linking.separate import Calibration
 from equate_lib.responses import Responses
 from equate_lib.scales import Quadrature
 from equate_lib.scoring.score_table import Scale, Standards, round_half_up
@@ -59,13 +60,18 @@ class Test:
                 if x.value is not None and x.form in (None, *forms) and fold(x.item) in ids
             },
             self.threads,
+            settings.population,
         )
 
-    def criterion(self) -> Criterion:
+    def criterion(self, base: Calibration, new: Calibration, anchors: Sequence[str]) -> Criterion:
+        students = base.students_for(anchors), new.students_for(anchors)
+        criterion = self.config.linking.criterion(*students)
+        return replace(criterion, category_weights=self.category_weights())
+
+    def category_weights(self) -> dict[str, list[float]]:
+        """Under the ids as the forms spell them."""
         ids = {fold(id): id for form in self.forms.values() for id in form.entries}
-        criterion = self.config.linking.criterion()
-        weights = {ids.get(fold(id), id): x for id, x in criterion.category_weights.items()}
-        return replace(criterion, category_weights=weights)
+        return {ids.get(fold(id), id): x for id, x in self.config.linking.category_weights.items()}
 
 
 def standards(config: TestConfig) -> Standards:

@@ -6,10 +6,10 @@ import pandas as pd
 from equate_lib.arrays import Array
 from equate_lib.classical.neat import neat_conversions
 from equate_lib.design import Form
+from equate_lib.linking.separate import FEWEST_STUDENTS
 from equate_lib.models.items import Layout
 from equate_lib.responses import MISSING
 from equate_lib.scoring.summed import RawScale
-from equate_lib.stages.calibrate import FEWEST_STUDENTS
 from equate_lib.stages.common import Test
 from equate_lib.stages.drift import Screening
 

@@ -11,13 +11,13 @@ from equate_lib.arrays import Array, ratio
 from equate_lib.errors import EstimationError, listing
 from equate_lib.inputs.settings import AnchorSetChecks, Decision
 from equate_lib.inputs.table import fold
-from equate_lib.linking.anchors import Anchors, Estimates, NotApplicable
+from equate_lib.linking.anchors import Anchors, NotApplicable
 from equate_lib.linking.constants import METHODS, find_link
+from equate_lib.linking.separate import Calibration
 from equate_lib.responses import MISSING
 from equate_lib.screening.anchor_set import describe_set
 from equate_lib.screening.purification import FEWEST_TO_SCREEN, Policy, Purified, purify
 from equate_lib.screening.screens import Limits, Screens
-from equate_lib.stages.calibrate import Calibration
 from equate_lib.stages.common import Tables, Test, gathered, labelled
 from equate_lib.stages.offer import offered_anchors
 
@@ -59,19 +59,17 @@ def screen_anchors(test: Test, separate: Mapping[str, Calibration]) -> Screening
                 "dropped or have no usable estimate. Check their responses, their keys and the "
                 "decisions."
             )
-        onto = calibrations[target].estimates.items
-        if Anchors.match(onto, calibrations[name].estimates.items, ids).reversed():
+        banked = calibrations[target].estimates.items
+        if Anchors.match(banked, calibrations[name].estimates.items, ids).reversed():
             calibrations[name] = calibrations[name].reflected()
-        sound[name] = Anchors.match(onto, calibrations[name].estimates.items, ids)
+        sound[name] = Anchors.match(banked, calibrations[name].estimates.items, ids)
 
     official = _official(test, sound)
     used, parts = {}, []
     for name, anchors in sound.items():
-        base, new = (
-            calibrations[x].estimates.select(anchors.ids) for x in (config.link_target(name), name)
-        )
+        onto, own = calibrations[config.link_target(name)], calibrations[name]
         try:
-            used[name], tables = _screen(test, name, base, new, calibrations[name], official)
+            used[name], tables = _screen(test, name, onto, own, anchors.ids, official)
         except NotApplicable as reason:
             raise EstimationError(
                 f"Form {name} cannot be linked by the official method, {official}: {reason}. "
@@ -101,7 +99,7 @@ def screen_anchors(test: Test, separate: Mapping[str, Calibration]) -> Screening
 
 
 def _official(test: Test, anchors: Mapping[str, Anchors]) -> str:
-    linking, weighted = test.config.linking, test.criterion().category_weights
+    linking, weighted = test.config.linking, test.category_weights()
     scored = all(
         item.points or item.id in weighted for x in anchors.values() for item in x.new.items
     )
@@ -116,16 +114,17 @@ def _decisions(test: Test, form: str, ids: list[str] | tuple[str, ...]) -> dict[
 
 
 def _screen(
-    test: Test, name: str, base: Estimates, new: Estimates, calibration: Calibration, official: str
+    test: Test, name: str, onto: Calibration, own: Calibration, ids: tuple[str, ...], official: str
 ) -> tuple[tuple[str, ...], Tables]:
-    settings, form, ids = test.config.anchors, test.forms[name], new.items.ids
-    decisions, criterion = _decisions(test, name, ids), test.criterion()
+    settings, form = test.config.anchors, test.forms[name]
+    decisions, criterion = _decisions(test, name, ids), test.criterion(onto, own, ids)
     screens = Screens(
-        base,
-        new,
-        calibration.population,
+        onto.estimates.select(ids),
+        own.estimates.select(ids),
+        own.population,
         Limits(**settings.limits.model_dump()),
         _p_values(test, name, ids),
+        criterion.hold_slope,
     )
     # Recalibrating at every step would tell little more than a curve method does.
     method = (

@@ -14,10 +14,10 @@ from equate_lib.diagnostics.curve_fit import rmsd, score_curves
 from equate_lib.diagnostics.residuals import residual_fit
 from equate_lib.diagnostics.summed_fit import s_x2
 from equate_lib.inputs.settings import Flags
+from equate_lib.linking.separate import FEWEST_STUDENTS, Calibration
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Population, Quadrature
 from equate_lib.scoring.abilities import abilities, marginal_reliability
-from equate_lib.stages.calibrate import FEWEST_STUDENTS, Calibration
 from equate_lib.stages.common import Tables, Test, gathered, labelled, stacked
 
 

@@ -12,6 +12,7 @@ from equate_lib.errors import EstimationError
 from equate_lib.inputs.table import number
 from equate_lib.linking.anchors import Anchors, Estimates, NotApplicable
 from equate_lib.models.tables import parameter_columns, to_table
+from equate_lib.scales import Population
 from equate_lib.screening.drift import identity_distances, slopes_and_difficulties
 from equate_lib.stages.calibrate import IN_THE_BANK
 from equate_lib.stages.common import Tables, Test, labelled, stacked
@@ -139,11 +140,29 @@ def link_tables(test: Test, screening: Screening, links: Links, dif: pd.DataFram
         "anchors": stacked(
             _anchors(screening, links, name, points, dif) for name in test.linked_forms
         ),
+        "populations": stacked(
+            _density(name, links.placements[name].population)
+            for name, x in own.items()
+            if x.has_students and test.config.calibration.estimator == "mml"
+        ),
         "anchor_points": points,
         "anchor_curves": stacked(
             _anchor_curves(test, screening, links, name) for name in test.linked_forms
         ),
     }
+
+
+def _density(name: str, population: Population) -> pd.DataFrame:
+    theta = population.mean + population.sd * np.linspace(-4, 4, 65)
+    normal = Population(population.mean, population.sd)
+    return pd.DataFrame(
+        {
+            "form": name,
+            "theta": theta,
+            "density": np.exp(population.log_density(theta)).round(12),
+            "normal": np.exp(normal.log_density(theta)),
+        }
+    )
 
 
 def _constants(
@@ -154,6 +173,11 @@ def _constants(
     carried = _carried_error(test, screening, name)
     parts = np.array([students.standard_errors(), anchors.standard_errors(), carried])
     total = np.where(np.isnan(parts).all(axis=0), np.nan, np.sqrt(np.nansum(parts**2, axis=0)))
+    # A parameter file's own group is N(0, 1) by convention alone.
+    group_is_known = (
+        screening.calibrations[name].has_students
+        or test.config.calibration.without_students == "standard"
+    )
     return {
         "form": name,
         "method": method,
@@ -161,8 +185,8 @@ def _constants(
         "B": estimate.link.intercept,
         "se_A": parts[0, 0],
         "se_B": parts[0, 1],
-        "mean": placement.population.mean,
-        "sd": placement.population.sd,
+        "mean": placement.population.mean if group_is_known else np.nan,
+        "sd": placement.population.sd if group_is_known else np.nan,
         "n_anchors": len(screening.used[name]),
         "official": method == links.official,
         "cov_AB": students.covariance()[0, 1] if students.known else np.nan,
@@ -251,7 +275,7 @@ def _anchors(
 def _anchor_curves(test: Test, screening: Screening, links: Links, name: str) -> pd.DataFrame:
     """Both years' score curves of the flagged and the dropped anchors."""
     anchors = _linked_anchors(test, screening, links.solutions[links.official], name)
-    theta = np.linspace(-4, 4, 33)
+    theta = round(links.placements[name].population.mean) + np.linspace(-4, 4, 33)
     table = screening.tables["anchors"]
     notable = table[(table["form"] == name) & (table["flagged"] | ~table["used"])]["item"]
     scores = fit_scores(anchors.new)[..., None]

@@ -10,9 +10,9 @@ from equate_lib.arrays import Array
 from equate_lib.design import Form
 from equate_lib.linking.anchors import Anchors, Estimates
 from equate_lib.linking.constants import LinkEstimate, estimate_link, jackknife, links_without
+from equate_lib.linking.separate import Calibration
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Link, Population
-from equate_lib.stages.calibrate import Calibration
 from equate_lib.stages.common import Test
 from equate_lib.uncertainty import Uncertainty
 
@@ -23,7 +23,7 @@ class Placement:
 
     estimates: Estimates
     population: Population
-    link: LinkEstimate = field(default_factory=lambda: LinkEstimate(Link(), Uncertainty(2)))
+    link: LinkEstimate = field(default_factory=lambda: LinkEstimate(Link(), Uncertainty.unknown(2)))
     # (anchor, 2): A and B with each anchor left out.
     without: Array | None = None
     # Where a method ties the anchors, what this form's own data would make of them.
@@ -59,8 +59,9 @@ class Linking:
         )
 
     def by_constants(self, method: str, name: str, upstream: Placement) -> Placement:
-        ids, criterion, own = self.anchors[name], self.test.criterion(), self.calibrations[name]
-        target = self.calibrations[self.test.config.link_target(name)].estimates
+        ids, own = self.anchors[name], self.calibrations[name]
+        onto = self.calibrations[self.test.config.link_target(name)]
+        criterion, target = self.test.criterion(onto, own, ids), onto.estimates
         direct = estimate_link(method, target, own.estimates, ids, criterion)
         anchors = Anchors.match(target.items, own.estimates.items, ids)
         singles, units = [[id] for id in ids], jackknife_units(self.test.forms[name], ids)

@@ -11,12 +11,13 @@ from equate_lib.calibration.precision import Precision
 from equate_lib.calibration.release import release
 from equate_lib.errors import EstimationError
 from equate_lib.linking.anchors import Anchors, Estimates, NotApplicable
-from equate_lib.linking.constants import LinkEstimate, find_link, jackknife
-from equate_lib.linking.curves import Criterion
+from equate_lib.linking.constants import LinkEstimate, jackknife
+from equate_lib.linking.fixed_anchor import fixed_anchor_fit, rough_link
+from equate_lib.linking.separate import FEWEST_STUDENTS, Calibration
 from equate_lib.models.items import Item, ItemSet
 from equate_lib.responses import Responses
 from equate_lib.scales import Link
-from equate_lib.stages.calibrate import FEWEST_STUDENTS, Calibration, errors_given, run_record
+from equate_lib.stages.calibrate import errors_given, run_record
 from equate_lib.stages.placement import Linking, Placement, Solution, jackknife_units
 from equate_lib.uncertainty import Uncertainty
 
@@ -29,20 +30,13 @@ def fixed_anchor(linking: Linking, name: str, upstream: Placement, solution: Sol
     _require_responses(linking, name)
     entries = [entry for entry in test.forms[name].entries.values() if entry.sets_scale]
     anchors = upstream.estimates.select(ids)
-    rough = _rough_link(anchors.items, own, ids)
-    known = (
-        Estimates.exact(anchors.items)
-        .extended(Estimates.exact(own.estimates.items.rescale(rough)))
-        .items
-    )
-    items = [replace(entry.item, model=known[entry.item.id][0].model) for entry in entries]
-    found = fit(
-        items,
-        [test.sample(name, entries)],
+    found = fixed_anchor_fit(
+        [entry.item for entry in entries],
+        test.sample(name, entries),
         test.options(name),
-        known=known,
-        fixed=ids,
-        populations=[own.population.rescale(rough)],
+        anchors.items,
+        own,
+        test.config.linking.hold_slope,
     )
     solution.runs.append(run_record(found, name, "fixed_anchor"))
     precision = _converged(found).precision()
@@ -65,7 +59,12 @@ def concurrent(linking: Linking, solution: Solution) -> None:
             if test.forms[target].entries.keys().isdisjoint(linking.anchors[name]):
                 raise NotApplicable(f"the students of form {target} saw none of the anchors")
             onto = linking.calibrations[target].estimates.items.rescale(rough[target])
-            rough[name] = _rough_link(onto, linking.calibrations[name], linking.anchors[name])
+            rough[name] = rough_link(
+                onto,
+                linking.calibrations[name],
+                linking.anchors[name],
+                test.config.linking.hold_slope,
+            )
         except NotApplicable as reason:
             solution.reasons[name] = str(reason)
     if len(rough) == 1:
@@ -98,7 +97,9 @@ def concurrent(linking: Linking, solution: Solution) -> None:
         known=start,
         populations=populations,
     )
-    solution.runs += [run_record(found, name, "concurrent") for name in rough]
+    solution.runs += [
+        run_record(found, name, "concurrent", group) for group, name in enumerate(rough)
+    ]
     try:
         precision = _converged(found).precision()
     except NotApplicable as reason:
@@ -131,9 +132,20 @@ def _converged(found: Fit) -> Fit:
         raise NotApplicable(str(error).split(". Check")[0].replace(SPLIT, " on ")) from None
 
 
-def _rough_link(onto: ItemSet, own: Calibration, ids: Sequence[str]) -> Link:
-    """The separate calibrations start these fits close to where they will end."""
-    return find_link("haebara", Anchors.match(onto, own.estimates.items, ids), Criterion())
+def _shares_unit(linking: Linking, name: str) -> bool:
+    """Whether Rasch or partial credit anchors make A known, all the way to the base."""
+    config, own = linking.test.config, linking.calibrations[name].estimates.items
+    if config.linking.hold_slope == "any_unit":
+        return own.in_logits
+    return own.in_logits and all(
+        Anchors.match(
+            linking.calibrations[config.link_target(form)].estimates.items,
+            linking.calibrations[form].estimates.items,
+            linking.anchors[form],
+        ).known_slope("all_unit")
+        for form in config.path_to_base(name)
+        if form in linking.anchors
+    )
 
 
 def _labels(linking: Linking, forms: Sequence[str]) -> dict[str, dict[str, str]]:
@@ -176,7 +188,7 @@ def _placements(
     to_base: Link | None = None,
 ) -> dict[str, Placement]:
     """Each group's items and population, with the jackknife over anchors."""
-    size, final = len(found.items.values), LinkEstimate(to_base or Link(), Uncertainty(2))
+    size, final = len(found.items.values), LinkEstimate(to_base or Link(), Uncertainty.unknown(2))
     changes, released = {}, {}
     for group, (name, label) in enumerate(labels.items()):
         if not (ids := linking.anchors.get(name)):
@@ -199,17 +211,22 @@ def _placements(
     for group, (name, label) in enumerate(labels.items()):
         population, own = found.populations[group], linking.calibrations[name]
         items = _named(found.items, label)
-        # A is the group's SD and B its mean; in logits the unit is already shared, so A is known.
-        varies = np.array([not items.in_logits, True], float)
+        # B is the group's mean and A its SD, over what that was in a free fit of the form alone.
+        if items.in_logits and _shares_unit(linking, name):
+            slope, per_sd = 1 / items.logits_per_unit, 0.0
+        else:
+            per_sd = _unit(own) / own.population.sd
+            slope = per_sd * population.sd
+        varies = np.array([per_sd, 1])
         entries = size + 2 * group + np.array([1, 0])
         link = LinkEstimate(
-            Link(1 / items.logits_per_unit if items.in_logits else population.sd, population.mean),
+            Link(slope, population.mean),
             np.diag(varies) @ errors[entries],
         )
         estimates = Estimates(items, errors[found.items.layout.index(label.values())])
         # Field-test items follow the operational ones, by the link that the two populations imply.
         standard = Link(_unit(own), own.population.mean).inverse()
-        carry = LinkEstimate(standard, Uncertainty(2)).then(link)
+        carry = LinkEstimate(standard, Uncertainty.unknown(2)).then(link)
         if set(own.estimates.items.ids) - set(items.ids):
             estimates = estimates.extended(carry.apply(own.estimates))
         without = None

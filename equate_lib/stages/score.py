@@ -121,8 +121,10 @@ def _cuts(
 
 def _plot_range(placements: Mapping[str, Placement]) -> Array:
     populations = [placement.population for placement in placements.values()]
-    low = min(-4, *(np.floor(x.mean - 3 * x.sd) for x in populations))
-    return np.linspace(low, max(4, *(np.ceil(x.mean + 3 * x.sd) for x in populations)), 41)
+    centre = round(float(np.median([x.mean for x in populations])))
+    low = min(centre - 4, *(np.floor(x.mean - 3 * x.sd) for x in populations))
+    high = max(centre + 4, *(np.ceil(x.mean + 3 * x.sd) for x in populations))
+    return np.linspace(low, high, 41)
 
 
 def _curves(booklet: Booklet, theta: Array, standards: Standards) -> pd.DataFrame:

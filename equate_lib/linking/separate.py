@@ -1,0 +1,56 @@
+"""One form on its own scale: what every linking method starts from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+
+from equate_lib.calibration.remedies import unsound_slopes
+from equate_lib.linking.anchors import Estimates
+from equate_lib.models.items import ItemSet
+from equate_lib.models.tables import tabled_errors
+from equate_lib.scales import Link, Population
+
+# Fewer students cannot show even the spread of their own abilities.
+FEWEST_STUDENTS = 25
+
+
+@dataclass(frozen=True)
+class Calibration:
+    estimates: Estimates
+    population: Population = field(default_factory=Population)
+    # Items whose estimates must not enter a link, and why.
+    remedies: Mapping[str, str] = field(default_factory=dict)
+    runs: tuple[dict[str, Any], ...] = ()
+    has_students: bool = False  # whether `population` was estimated, rather than assumed
+
+    def students_for(self, anchors: Sequence[str]) -> Population:
+        """Where the anchors' curves are compared: among the students, or else where they suit."""
+        if self.has_students:
+            return self.population
+        return self.estimates.items.select(anchors).suited_population()
+
+    def reflected(self) -> "Calibration":
+        """With high and low theta exchanged."""
+        mirror, items = Link(-1, 0), self.estimates.items
+        errors = items.rescale_derivatives(mirror)[0] @ self.estimates.errors
+        return replace(
+            self,
+            estimates=Estimates(items.rescale(mirror), errors),
+            population=self.population.rescale(mirror),
+        )
+
+
+def tabled(items: ItemSet, table: pd.DataFrame, source: str, *, centred: bool) -> Calibration:
+    """A form known only by its parameter table. Its group is `centred` on its items, or N(0, 1)."""
+    population = items.suited_population() if centred and len(items) else Population()
+    errors = tabled_errors(items, table, source, population)
+    return Calibration(Estimates(items, errors), population, cautions(items, table, population))
+
+
+def cautions(items: ItemSet, table: pd.DataFrame, population: Population) -> dict[str, str]:
+    """Why some items are unfit to link by: what their table says, or else their slopes."""
+    stated = zip(table["item"], table.get("caution", ()), strict=False)
+    noted = {id: text for id, text in stated if id in items and isinstance(text, str) and text}
+    return unsound_slopes(items, population) | noted
