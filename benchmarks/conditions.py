@@ -5,6 +5,7 @@ Nothing here comes from equate_lib: the curves, the draws and the true conversio
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -20,10 +21,13 @@ def normal(rng, n):
     return rng.normal(size=n)
 
 
-def skewed(skewness):
-    """A gamma distribution."""
+def gamma(skewness, rng, n):
     shape = 4 / skewness**2
-    return lambda rng, n: np.sign(skewness) * (rng.gamma(shape, size=n) - shape) / np.sqrt(shape)
+    return np.sign(skewness) * (rng.gamma(shape, size=n) - shape) / np.sqrt(shape)
+
+
+def skewed(skewness):
+    return partial(gamma, skewness)
 
 
 def half_normal(rng, n):

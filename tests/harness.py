@@ -5,12 +5,14 @@ import runpy
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import yaml
 
+import equate_lib as eq
 from equate_lib import bundled
 from equate_lib.audit.documents import results_of
 from equate_lib.audit.jobs import TABLED, Job
@@ -30,6 +32,9 @@ SCALE = {
     "scale": {"slope": 40, "intercept": 500, "loss": 340, "hoss": 660},
     "cuts": {"Level 2": 470, "Level 3": 500, "Level 4": 540},
 }
+
+calibrate_as_textbook = partial(eq.calibrate, conventions="textbook")
+link_as_textbook = partial(eq.link, conventions="textbook")
 
 
 @dataclass
@@ -91,6 +96,11 @@ def run_config(config, root, test="t"):
 
 def run(folder, program=None, /, **test):
     return run_config(write_config(folder, program, **test), folder / "out")
+
+
+def replicate(folder, /, **test):
+    """Under the conventions of the programs whose answers are stored."""
+    return run(folder, conventions="textbook", **test)
 
 
 def simulated(folder, *options):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from harness import answers, draw_items, gap
+from harness import answers, draw_items, gap, link_as_textbook
 
 import equate_lib as eq
 from equate_lib.calibration.e_step import e_step
@@ -215,7 +215,7 @@ def test_bakers_f_is_the_mean_squared_gap_over_points_and_categories():
     rng = np.random.default_rng(13)
     base = draw_items(["grm", "nrm", "2pl"], rng)
     new = ItemSet(base.layout, base.values + rng.normal(0, 0.05, len(base.values)))
-    link, theta = eq.link(to_table(base), to_table(new), "haebara"), np.linspace(-4, 4, 81)
+    link, theta = link_as_textbook(to_table(base), to_table(new), "haebara"), np.linspace(-4, 4, 81)
     gaps = from_table(link.transform(to_table(new)), "new").probabilities(
         theta
     ) - base.probabilities(theta)
@@ -227,7 +227,7 @@ def test_category_weights_change_the_test_curve_that_is_matched():
     base = draw_items(["grm"] * 3, rng)
     new = ItemSet(base.layout, base.values + rng.normal(0, 0.1, len(base.values)))
     weights, theta = np.array([0, 1, 1, 5.0]), np.linspace(-4, 4, 81)
-    link = eq.link(
+    link = link_as_textbook(
         to_table(base), to_table(new), category_weights=dict.fromkeys(base.ids, weights.tolist())
     )
 
@@ -249,8 +249,9 @@ def test_category_weights_change_the_test_curve_that_is_matched():
         ({"a": [0, 1, -9]}, "row 3: -9"),
         ({"a": [0, 1, "B"]}, "row 3: B"),
         ({"a": [0, 1, 9]}, "looks like a code"),
-        ({"a": [0, 1, 1], "b": [np.nan] * 3}, "responded to b"),
-        ({"a": [0, 1, 1], "b": [1, 1, 0]}, "at least three items"),
+        ({"a": [0, 1, 1], "b": [1, 1, 0], "c": [1, 0, 0]}, "3 rows .* at least 25"),
+        ({"a": [0, 1, 1] * 10, "b": [np.nan] * 30}, "responded to b"),
+        ({"a": [0, 1, 1] * 10, "b": [1, 1, 0] * 10}, "at least three items"),
         ({}, "empty"),
     ],
 )

@@ -68,8 +68,8 @@ def test_concurrent_calibration_splits_only_the_dropped_anchors(two_drifted):
 
 
 def test_influence_and_the_jackknife_are_those_of_relinking(two_drifted):
-    result, _ = two_drifted
-    base, new = (result("parameters", form=x, method="separate") for x in ("base", "new"))
+    result, forms = two_drifted
+    base, new = (eq.calibrate(x["responses"].drop(columns="id")) for x in forms.values())
     used = result("anchors", used=True)
     links = [eq.link(base, new, anchors=set(used["item"]) - {id}) for id in used["item"]]
     without = np.array([(x.slope, x.intercept) for x in links])
@@ -100,9 +100,11 @@ def test_the_error_of_equating_matches_its_spread_over_samples():
     items, equated, errors = draw_items(["2pl"] * 12, rng), [], []
     for _ in range(150):
         base, new = (
-            eq.api.calibration.read_estimates(
-                eq.calibrate(answers(items, 1500, rng, mean, ids=False), standard_errors=True), name
-            )[0]
+            eq.api.calibration.read_calibration(
+                eq.calibrate(answers(items, 1500, rng, mean, ids=False), standard_errors=True),
+                name,
+                True,
+            ).estimates
             for name, mean in (("base", 0), ("new", 0.3))
         )
         new = estimate_link("stocking_lord", base, new, items.ids[:5], Criterion()).apply(new)
@@ -208,7 +210,7 @@ def test_a_passage_goes_as_a_unit_and_the_set_is_checked_afterwards(tmp_path):
     assert list(found) == pytest.approx([16, 0.8, 0.2, 19])
     assert not checks["met"][["content_gap", "position_shift"]].any()
 
-    base, new = (result("parameters", form=x, method="separate") for x in ("base", "new"))
+    base, new = (eq.calibrate(x["responses"].drop(columns="id")) for x in forms.values())
     kept = rows[rows["passage"] > 0]
     without = [
         eq.link(base, new, anchors=kept["item"][kept["passage"] != passage]).intercept

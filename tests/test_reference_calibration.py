@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from harness import error_ratio, gap, pair, run
+from harness import calibrate_as_textbook, error_ratio, gap, pair, replicate
 
 import equate_lib as eq
 
@@ -17,7 +17,7 @@ def briggs(reference, tmp_path_factory):
     folder = reference / "briggs"
     forms = pair(folder / "form1.csv", folder / "form2.csv")
     grid = {"grid": {"points": 81}}
-    return folder, run(
+    return folder, replicate(
         tmp_path_factory.mktemp("briggs"),
         forms=forms,
         calibration={"fit_ability": "eap"},
@@ -88,7 +88,7 @@ def test_briggs_covariance_matches_oakes(briggs):
 def test_3pl_with_a_prior_matches_irtq_and_mirt(reference, tmp_path, name, prior):
     folder = reference / "kolen_brennan"
     forms = pair(folder / "form_y.csv", folder / "form_x.csv")
-    result = run(
+    result = replicate(
         tmp_path,
         forms=forms,
         model="3pl",
@@ -108,7 +108,7 @@ def test_3pl_with_a_prior_matches_irtq_and_mirt(reference, tmp_path, name, prior
 def test_mixed_formats_match_mirt(reference, tmp_path, model):
     folder, name = reference / "mixed_format", f"sim_{model}"
     forms = pair(folder / f"{name}_base.csv", folder / f"{name}_new.csv")
-    result = run(
+    result = replicate(
         tmp_path,
         forms=forms,
         items=folder / f"{name}_models.csv",
@@ -139,7 +139,9 @@ def test_mixed_formats_match_mirt(reference, tmp_path, model):
 
 def test_nominal_forms_match_mirt_and_plink(reference, tmp_path):
     folder = reference / "nominal"
-    result = run(tmp_path, forms=pair(folder / "sim_base.csv", folder / "sim_new.csv"), model="nrm")
+    result = replicate(
+        tmp_path, forms=pair(folder / "sim_base.csv", folder / "sim_new.csv"), model="nrm"
+    )
     for form in ("base", "new"):
         ours = result("parameters", form=form, method="separate")
         theirs = read(folder, f"sim_{form}_parameters")
@@ -153,7 +155,9 @@ def test_nominal_forms_match_mirt_and_plink(reference, tmp_path):
 def test_sat12_reaches_the_best_optimum_from_raw_options(reference):
     folder = reference / "nominal"
     theirs = read(folder, "sat12_subset_parameters")
-    fit = eq.calibrate(read(folder, "sat12_responses")[theirs["item"]], "nrm", standard_errors=True)
+    fit = calibrate_as_textbook(
+        read(folder, "sat12_responses")[theirs["item"]], "nrm", standard_errors=True
+    )
     assert gap(fit.parameters, theirs) < 0.005
     assert error_ratio(fit.parameters, theirs) < 0.02
     assert fit.log_likelihood == pytest.approx(read(folder, "sat12_loglik")["loglik"][0], abs=0.01)
@@ -163,7 +167,7 @@ def test_sat12_reaches_the_best_optimum_from_raw_options(reference):
 def test_sat12_goes_on_with_its_suspect_key_named(reference, tmp_path, model):
     folder = reference / "nominal"
     forms = {"sat12": {"responses": folder / "sat12_responses.csv"}}
-    result = run(
+    result = replicate(
         tmp_path, forms=forms, items=folder / "sat12_key.csv", model=model, blank="omitted"
     )
     suspects = result("item_statistics", suspect_key=True).set_index("item")["likely_key"]
@@ -177,7 +181,7 @@ def test_sat12_goes_on_with_its_suspect_key_named(reference, tmp_path, model):
 def test_rasch_family_by_mml_matches_mirt_and_tam(reference, tmp_path, model):
     folder = reference / "rasch"
     forms = {"f": {"responses": folder / f"{model}_responses.csv"}}
-    result = run(tmp_path, forms=forms, model="rasch", polytomous_model="pcm")
+    result = replicate(tmp_path, forms=forms, model="rasch", polytomous_model="pcm")
     ours, theirs = result("parameters"), read(folder, f"{model}_mml_parameters")
     assert gap(ours, theirs) < 1e-3
     assert error_ratio(ours, theirs) < 0.01
@@ -189,13 +193,13 @@ def test_rasch_family_by_mml_matches_mirt_and_tam(reference, tmp_path, model):
     )
     frame = read(folder, f"{model}_responses").drop(columns="id")
     sd = read(folder, "mml_summary").set_index("run")["sd"][model]
-    assert eq.calibrate(frame, model).sd == pytest.approx(sd, abs=1e-3)
+    assert calibrate_as_textbook(frame, model).sd == pytest.approx(sd, abs=1e-3)
     for method in ("ml", "wle", "eap"):
         expected = table.loc[frame.sum(axis=1), [f"theta_{method}", f"se_{method}"]].to_numpy()
         assert eq.abilities(frame, ours, method, sd=sd).to_numpy() == pytest.approx(
             expected, abs=1e-3, nan_ok=True
         )
-    summed = run(
+    summed = replicate(
         tmp_path / "eap",
         forms=forms,
         model="rasch",
@@ -209,7 +213,7 @@ def test_rasch_family_by_mml_matches_mirt_and_tam(reference, tmp_path, model):
 def test_rasch_family_by_jml_matches_tam(reference, tmp_path, model):
     folder = reference / "rasch"
     forms = {"f": {"responses": folder / f"{model}_responses.csv"}}
-    result = run(
+    result = replicate(
         tmp_path,
         forms=forms,
         model="rasch",
@@ -236,7 +240,7 @@ def test_rasch_family_by_jml_matches_tam(reference, tmp_path, model):
 def test_flexmirts_example_is_matched(shared, model, priors, deviance):
     folder = shared / "formats"
     frame = pd.read_csv(folder / "g341-19.dat", sep=r"\s+", names=[f"v{k}" for k in range(1, 13)])
-    fit = eq.calibrate(frame, model, priors=priors)
+    fit = calibrate_as_textbook(frame, model, priors=priors)
     theirs = read(folder, f"{model.upper()}M_example-prm.expected").dropna(axis=1)
     assert -2 * fit.log_likelihood == pytest.approx(deviance, abs=0.01)
     assert gap(fit.parameters, theirs) < 1e-3

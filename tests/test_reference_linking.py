@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from harness import error_ratio, gap, pair, run
+from harness import calibrate_as_textbook, error_ratio, gap, link_as_textbook, pair, replicate
 
-import equate_lib as eq
 from equate_lib.linking.anchors import Anchors, Estimates
 from equate_lib.linking.constants import LinkEstimate
 from equate_lib.models.tables import from_table
@@ -36,7 +35,7 @@ def conversions_match(result, folder, prefix, method="stocking_lord", suffix="")
 def test_mixed_parameter_tables_link_as_in_plink(reference, tmp_path, name):
     folder = reference / "mixed_format"
     tables = [folder / f"{name}_{form}_parameters.csv" for form in ("base", "new")]
-    result = run(tmp_path, forms=pair(*tables, "parameters"), anchors=KEEP)
+    result = replicate(tmp_path, forms=pair(*tables, "parameters"), anchors=KEEP)
     assert (
         gap(result.constants(), read(folder, f"{name}_linking_all_categories"), key="method") < 1e-5
     )
@@ -47,7 +46,7 @@ def test_mixed_parameter_tables_link_as_in_plink(reference, tmp_path, name):
             if (folder / f"{file}.csv").exists()
             else ()
         ):
-            link = eq.link(
+            link = link_as_textbook(
                 *map(pd.read_csv, tables), row.method, symmetric=symmetric, dichotomous_curves=1
             )
             assert (link.slope, link.intercept) == pytest.approx((row.A, row.B), abs=1e-5)
@@ -60,11 +59,11 @@ def test_the_books_parameters_link_and_convert_as_in_plink(reference, tmp_path):
     forms = pair(
         folder / "form_y_parameters_book.csv", folder / "form_x_parameters_book.csv", "parameters"
     )
-    result = run(tmp_path / "all", forms=forms, anchors=KEEP, D=1.7)
+    result = replicate(tmp_path / "all", forms=forms, anchors=KEEP, D=1.7)
     assert gap(result.constants(), read(folder, "linking"), key="method") < 1e-5
     conversions_match(result, folder, "")
     drop = KEEP | {"decisions": [{"item": "C27", "action": "drop", "reason": "Outlier"}]}
-    result = run(tmp_path / "without", forms=forms, anchors=drop)
+    result = replicate(tmp_path / "without", forms=forms, anchors=drop)
     assert gap(result.constants(), read(folder, "linking_without_C27"), key="method") < 1e-5
     conversions_match(result, folder, "", "mean_sigma", "_book_setup")
 
@@ -76,7 +75,9 @@ def test_every_grid_weighting_and_direction_matches_plink(reference):
         kind = row.grid.rstrip("0123456789")
         grid = {"points": int(row.grid[len(kind) :]), "weights": kind.replace("uniform", "equal")}
         anchors = [x for x in base["item"] if x[0] == "C" and (row.anchors == "all" or x != "C27")]
-        link = eq.link(base, new, row.method, anchors=anchors, grid=grid, symmetric=row.symmetric)
+        link = link_as_textbook(
+            base, new, row.method, anchors=anchors, grid=grid, symmetric=row.symmetric
+        )
         assert (link.slope, link.intercept) == pytest.approx((row.A, row.B), abs=1e-5)
 
 
@@ -91,7 +92,7 @@ def test_every_grid_weighting_and_direction_matches_plink(reference):
 )
 def test_nominal_tables_link_at_the_true_minimum(reference, base, new, answer, symmetric):
     folder = reference / "nominal"
-    link = eq.link(
+    link = link_as_textbook(
         read(folder, f"{base}_parameters"),
         read(folder, f"{new}_parameters"),
         "haebara",
@@ -112,7 +113,7 @@ def test_nominal_tables_link_at_the_true_minimum(reference, base, new, answer, s
 )
 def test_briggs_link_errors_match_the_delta_method(reference, tmp_path, name, grid):
     folder = reference / "briggs"
-    result = run(
+    result = replicate(
         tmp_path,
         forms=pair(folder / "form1.csv", folder / "form2.csv"),
         linking={"grid": grid, "methods": CONSTANTS},
@@ -127,11 +128,13 @@ def test_briggs_link_errors_match_the_delta_method(reference, tmp_path, name, gr
 def test_direct_links_round_the_ring_match_equateirt(reference):
     folder = reference / "chain"
     fits = {
-        f"form{k}": eq.calibrate(read(folder, f"form{k}").drop(columns="id"), standard_errors=True)
+        f"form{k}": calibrate_as_textbook(
+            read(folder, f"form{k}").drop(columns="id"), standard_errors=True
+        )
         for k in range(1, 6)
     }
     for row in read(folder, "direct").itertuples():
-        link = eq.link(fits[row.base], fits[row.new], row.method, grid={"points": 40})
+        link = link_as_textbook(fits[row.base], fits[row.new], row.method, grid={"points": 40})
         assert (link.slope, link.intercept) == pytest.approx((row.A, row.B), abs=1e-4)
         assert link.se_slope == pytest.approx(
             row.se_A * (10 / 9 if row.method == "mean_sigma" else 1), rel=0.01
@@ -145,7 +148,7 @@ def test_chains_and_their_errors_match_equateirt(reference, tmp_path, order):
         name: {"responses": folder / f"{name}.csv"} | ({"link_to": names[n - 1]} if n else {})
         for n, name in enumerate(names)
     }
-    result = run(tmp_path, forms=forms, linking={"grid": {"points": 40}})
+    result = replicate(tmp_path, forms=forms, linking={"grid": {"points": 40}})
     assert result("anchors")["used"].all()
     for length in range(3, len(names) + 1):
         theirs = read(folder, "chain").query(f"path == '{'>'.join(reversed(names[:length]))}'")
@@ -164,7 +167,7 @@ def test_chains_and_their_errors_match_equateirt(reference, tmp_path, order):
 def test_classical_conversions_reach_the_run_folder(reference, tmp_path, extrapolate):
     folder = reference / "kolen_brennan"
     forms = pair(folder / "form_y.csv", folder / "form_x.csv")
-    result = run(
+    result = replicate(
         tmp_path, forms=forms, anchors=KEEP, scoring={"new_weight": 1, "extrapolate": extrapolate}
     )
     for kind, name in {
@@ -217,14 +220,14 @@ def test_the_default_rule_finds_the_one_item_with_dif(reference, tmp_path):
     forms = {
         f"g{group}": {"responses": x.drop(columns="group")} for group, x in frame.groupby("group")
     }
-    anchors = run(tmp_path, forms=forms)("anchors", used=False)
+    anchors = replicate(tmp_path, forms=forms)("anchors", used=False)
     assert list(anchors["item"]) == ["I01", "I01"]
 
 
 def test_dif_reaches_the_run_folder(reference, tmp_path):
     folder = reference / "dif"
     rules = {"purify": False, "min_focal": 0, "min_reference": 0}
-    result = run(
+    result = replicate(
         tmp_path,
         forms={"f": {"responses": folder / "verbal.csv"}},
         groups={"group": "reference"},

@@ -70,7 +70,10 @@ STAGES = {
         threaded=True,
     ),
     "report": Stage(
-        TABLED, ("title", "proficient"), files=("{test}/report.html", "{test}/report.pdf"), memory=0
+        TABLED,
+        ("title", "proficient", "conventions"),
+        files=("{test}/report.html", "{test}/report.pdf"),
+        memory=0,
     ),
     "summary": Stage(
         TABLED, files=("summary.html", "summary.pdf", "status.csv"), scope="program", memory=0

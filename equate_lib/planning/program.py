@@ -52,7 +52,7 @@ STATE = {
         model="3pl",
         options=True,
         mean=0.02,
-        skewness=0.8,
+        skewness=1.0,
         quitters=0.01,
         miskeyed=True,
     ),

@@ -74,7 +74,8 @@ def robust_link(
 
     Least absolute gaps find the majority; Tukey's biweight then ignores whatever lies far from it.
     """
-    criterion = Criterion(on_base=None, on_new=population.place(NODES), hold_slope=hold_slope)
+    wide = Quadrature.uniform(*population.mean + population.sd * np.array([-4, 4]))
+    criterion = Criterion(on_base=None, on_new=wide, hold_slope=hold_slope)
     link = CurveLoss.haebara(anchors, criterion).minimise()[0]
     criterion = Criterion(population.rescale(link).place(NODES), hold_slope=hold_slope)
     for cycle in range(10):
