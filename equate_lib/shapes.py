@@ -16,12 +16,13 @@ REACH = 3.0
 # intercept, which the EM's extrapolation needs.
 TERM_SPREAD = 0.25
 # The points on which a smooth density's area and moments are summed.
-SUPPORT = np.linspace(-8, 8, 161)
+SUPPORT = np.linspace(-10, 10, 321)
 
 
 @dataclass(frozen=True)
 class Normal:
     name = "normal"
+    sharpness = 1.0
 
     def log_density(self, z: Array) -> Array:
         result: Array = -0.5 * (np.square(z) + np.log(2 * np.pi))
@@ -68,6 +69,27 @@ class Smooth:
         )
         return sd * by_x, by_coefficients
 
+    @property
+    def proper(self) -> bool:
+        """Whether it dies out within the points on which its area is summed."""
+        weights = self._on_support[0]
+        return bool(weights[0] + weights[-1] < 1e-9)
+
+    def share_beyond(self, reach: float) -> float:
+        weights, _, mean, sd = self._on_support
+        return float(weights[np.abs(SUPPORT - mean) > reach * sd].sum())
+
+    @property
+    def sharpness(self) -> float:
+        """The precision of a normal density that would need as fine a grid.
+
+        It is twice the log density's greatest curvature where there are students, since a lopsided
+        peak is harder to sum than a normal one.
+        """
+        weights, _, _, sd = self._on_support
+        curvature = -np.diff(np.log(weights.clip(1e-300)), 2) / (SUPPORT[1] - SUPPORT[0]) ** 2
+        return 2 * sd**2 * float(curvature[weights[1:-1] > 1e-3 * weights.max()].max())
+
     def reflected(self) -> "Smooth":
         return Smooth(self.coefficients * (-1.0) ** np.arange(3, DEGREE + 1))
 
@@ -92,6 +114,7 @@ class Histogram:
     nodes: Array
     weights: Array
     name = "histogram"
+    sharpness = 1.0  # It keeps its own nodes, whatever the grid.
 
     def log_density(self, z: Array) -> Array:
         """Of the polygon that joins the tops of the bars."""

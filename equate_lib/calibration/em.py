@@ -15,7 +15,7 @@ from equate_lib.calibration.problem import Estimate, Problem
 from equate_lib.calibration.remedies import pseudo_counts, runaways
 from equate_lib.calibration.shape_search import ShapeSearch
 from equate_lib.scales import Link, Population, Quadrature
-from equate_lib.shapes import Histogram
+from equate_lib.shapes import Histogram, Smooth
 
 # Single precision halves the cost of a cycle. Its rounding shows only in steps shorter than this,
 # and convergence is always judged in double precision.
@@ -48,11 +48,13 @@ def run_em(
 ) -> Outcome:
     """Converged means that the scoring step, which is the gradient scaled by the information,
     and the extrapolated distance to the optimum are both under `tolerance` in every parameter.
+
+    A histogram's likelihood is too flat to extrapolate that closely, so there the step decides.
     """
     adaptive = grid is None
     grid = grid or _suitable_grid(problem, start, None, ())
     anderson, shapes = Anderson(), ShapeSearch(problem)
-    estimate, fallback, best = start, None, -np.inf
+    estimate, fallback, best, when_freed = start, None, -np.inf, -np.inf
     dtype: DTypeLike = np.float32
     for cycle in range(1, max_cycles + 1):
         expectations = tuple(
@@ -74,7 +76,7 @@ def run_em(
             bars = _histogram_grid(grid) if adaptive else grid
             if (freed := shapes.choose(estimate, expectations, pseudo, bars)) is not estimate:
                 anderson.forget()
-                estimate, fallback = freed, None
+                estimate, fallback, when_freed = freed, None, log_likelihood
                 if problem.distribution == "histogram":
                     continue  # Its nodes are not those of this E step.
                 plain = _maximise(problem, estimate, expectations, pseudo, steps=1)
@@ -86,7 +88,9 @@ def run_em(
             anderson.forget()
         guess = _admissible(problem, image, anderson.extrapolate(estimate.vector, image.vector))
 
-        moves = np.maximum(estimate.distance(image), estimate.distance(guess))
+        moves = estimate.distance(image)
+        if problem.distribution != "histogram":
+            moves = np.maximum(moves, estimate.distance(guess))
         unsettled = runaways(plain.items, plain.populations[0], problem.free)
         suitable = _suitable_grid(problem, plain, grid, expectations) if adaptive else grid
         converged = bool(dtype is np.float64 and moves.max() < tolerance and suitable is grid)
@@ -100,6 +104,8 @@ def run_em(
         if finishing:
             dtype = np.float64
 
+    # A freer shape that fits worse than the normal one did has gone astray.
+    converged &= log_likelihood >= when_freed * (1 + 1e-4) - 1
     if not converged and not unsettled.any():
         item_moves = np.maximum.reduceat(moves[: len(problem.free)], problem.layout.offsets[:-1])
         unsettled = item_moves > max(tolerance, moves.max() / 3)
@@ -163,7 +169,7 @@ def _maximise(
 
 
 def _admissible(problem: Problem, image: Estimate, vector: Array) -> Estimate:
-    """The extrapolated point, kept near `image` and in bounds; `image` if it has no curves."""
+    """The extrapolated point, kept near `image` and in bounds; `image` if it is no model."""
     leap = vector - image.vector
     vector = image.vector + leap / max(1, np.abs(leap).max())
     size = len(problem.free)
@@ -171,7 +177,9 @@ def _admissible(problem: Problem, image: Estimate, vector: Array) -> Estimate:
         problem.free, np.clip(vector[:size], *problem.bounds), image.items.values
     )
     guess = image.at(vector)
-    return guess if np.isfinite(guess.items.log_probabilities(np.zeros(1))).all() else image
+    has_curves = np.isfinite(guess.items.log_probabilities(np.zeros(1))).all()
+    has_density = np.isfinite(sum(map(population_step.log_prior, guess.populations)))
+    return guess if has_curves and has_density else image
 
 
 def _suitable_grid(
@@ -193,16 +201,24 @@ def _suitable_grid(
         peak = max(information[block.rows].sum(axis=0).max() for block in sample.blocks)
         # One steep item also needs nodes on its rise, however short the test.
         steepest = np.abs(estimate.items.steepness()).max() * population.sd
-        widest = min(widest, 1.4 / np.sqrt(1 + peak * population.sd**2), 1.4 / max(steepest, 1))
+        precision = population.shape.sharpness + peak * population.sd**2
+        widest = min(widest, 1.4 / np.sqrt(precision), 1.4 / max(steepest, 1))
     widest = max(widest, 0.02)
     if current is None:
         return Quadrature.standard_normal(0.88 * widest, 5.6)
     spacing, reach = current.nodes[1] - current.nodes[0], current.nodes[-1]
     cramped = reach < 12 and any(
-        e.students[[0, -1]].sum() > 1e-6 * e.students.sum()
-        for e, population in zip(expectations, estimate.populations, strict=True)
-        if not isinstance(population.shape, Histogram)
+        _share_at_the_ends(population, e, reach) > 1e-6
+        for population, e in zip(estimate.populations, expectations, strict=True)
     )
     if spacing <= widest and not cramped:
         return current
     return Quadrature.standard_normal(min(spacing, 0.92 * widest), reach + 1.5 * cramped)
+
+
+def _share_at_the_ends(population: Population, e: Expectations, reach: float) -> float:
+    """Of the students, at the grid's ends or beyond. A histogram's own nodes never change."""
+    if isinstance(population.shape, Histogram):
+        return 0.0
+    beyond = population.shape.share_beyond(reach) if isinstance(population.shape, Smooth) else 0.0
+    return float(e.students[[0, -1]].sum() / e.students.sum()) + beyond

@@ -28,6 +28,7 @@ from equate_lib.errors import EstimationError, InputError, listing
 from equate_lib.models.items import Item, ItemSet, Layout
 from equate_lib.responses import Responses
 from equate_lib.scales import Link, Population, Quadrature
+from equate_lib.shapes import Normal
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,11 @@ class Fit:
                 f"{listing(unsettled) or 'the ability distribution'}. Check for items that repeat "
                 "or give away one another, then leave them unscored under interventions, set a "
                 "prior on a, or raise calibration.max_cycles."
+                + (
+                    " With calibration.population: normal there is less to estimate."
+                    if _is_shaped(self.outcome)
+                    else ""
+                )
             )
         return self
 
@@ -108,6 +114,13 @@ def fit(
         # A limit too low to judge by says nothing against the items.
         if outcome.converged or outcome.iterations == options.max_cycles < 200:
             break
+        # When many items are still moving, it is the shape of the distribution that moves them.
+        if (
+            _is_shaped(outcome)
+            and outcome.iterations == options.max_cycles
+            and outcome.unsettled.mean() > 0.2
+        ):
+            break
         slopes = layout.offsets[:-1]
         holdable = [item.model.ordered and item.model.slope == "free" for item in layout.items]
         if (fresh := outcome.unsettled & ~steadied).any():
@@ -124,6 +137,10 @@ def fit(
     estimated = reached.items.select([id for id in layout.ids if id not in fixed])
     remedies = unsound_slopes(estimated, reached.populations[0]) | remedies
     return Fit(problem, replace(outcome, iterations=iterations), remedies, options, fixed)
+
+
+def _is_shaped(outcome: Outcome) -> bool:
+    return any(not isinstance(x.shape, Normal) for x in outcome.estimate.populations)
 
 
 def _estimate(problem: Problem, start: Estimate, options: Options) -> Outcome:

@@ -1,6 +1,6 @@
 """Observed information of one group, by Louis's identity: complete less missing information."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
@@ -20,14 +20,31 @@ MOST_TERMS = 10
 
 @dataclass(frozen=True)
 class GroupInformation:
-    """Derivatives of a group's log-likelihood in its items' values, then its mean and SD.
-
-    The shape of its distribution is estimated along with them, and has been profiled out.
-    """
+    """Derivatives of a group's log-likelihood in its items' values, then its mean and SD."""
 
     index: Integers  # those values' positions among all items' values
     gradient: Array
     information: Array
+
+
+@dataclass(frozen=True)
+class ShapedInformation:
+    """The same, with the information's last rows and columns for the shape of the distribution."""
+
+    with_shape: GroupInformation
+    complete: Array  # about the shape, were the abilities known
+
+    def profiled(self, assumed: float) -> GroupInformation:
+        """What is left for the others when the shape is estimated too.
+
+        The share `assumed` of the complete information about the shape is added to the observed.
+        """
+        information, kept = self.with_shape.information, len(self.with_shape.gradient)
+        if kept == len(information):
+            return self.with_shape
+        of_shape = information[kept:, kept:] + assumed * self.complete
+        lost = information[:kept, kept:] @ root_of_inverse(of_shape)
+        return replace(self.with_shape, information=information[:kept, :kept] - lost @ lost.T)
 
 
 def complete_information(items: ItemSet, nodes: Array, counts: Array) -> Array:
@@ -47,17 +64,15 @@ def complete_information(items: ItemSet, nodes: Array, counts: Array) -> Array:
 
 def group_information(
     sample: Sample, items: ItemSet, population: Population, standard: Quadrature, e: Expectations
-) -> GroupInformation:
+) -> ShapedInformation:
     seen = np.unique(np.concatenate([block.rows for block in sample.blocks]))
     own = items.select([items.ids[row] for row in seen])
     index, size = items.layout.index(own.ids), len(own.values)
     population_scores = population_step.scores(population, e.nodes)
     of_population = size + np.arange(len(population_scores))
 
-    information = linalg.block_diag(
-        complete_information(own, e.nodes, e.counts[seen]),
-        population_step.complete_information(population, e),
-    )
+    complete = population_step.complete_information(population, e)
+    information = linalg.block_diag(complete_information(own, e.nodes, e.counts[seen]), complete)
     position = np.zeros(len(items.values), int)
     position[index] = np.arange(size)
     for block in sample.blocks:
@@ -69,16 +84,7 @@ def group_information(
     gradient = np.append(
         own.gradient(e.nodes, e.counts[seen]).sum(axis=1), population_scores[:2] @ e.students
     )
-    return GroupInformation(index, gradient, _profiled(information, size + 2))
-
-
-def _profiled(information: Array, kept: int) -> Array:
-    """The information about the first `kept` parameters when the others are estimated too."""
-    if kept == len(information):
-        return information
-    lost = information[:kept, kept:] @ root_of_inverse(information[kept:, kept:])
-    result: Array = information[:kept, :kept] - lost @ lost.T
-    return result
+    return ShapedInformation(GroupInformation(index, gradient, information), complete[2:, 2:])
 
 
 def _missing_information(

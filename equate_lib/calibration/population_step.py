@@ -11,7 +11,7 @@ import numpy as np
 from equate_lib.arrays import Array, Mask
 from equate_lib.calibration.e_step import Expectations
 from equate_lib.scales import Population, Quadrature
-from equate_lib.shapes import Histogram, Normal, Smooth, term_heights
+from equate_lib.shapes import Histogram, Normal, Smooth, term_heights, terms
 
 # A normal prior holds what each term of a smooth density does to the log density, where it does
 # most, to this SD. It decides only what the data leave open, such as where the students lie who
@@ -19,8 +19,6 @@ from equate_lib.shapes import Histogram, Normal, Smooth, term_heights
 TERM_SD = 8.0
 # Added to each bar of a histogram, so that none is empty and every weight has a logarithm.
 PSEUDO_STUDENTS = 1e-3
-# A histogram's standard errors allow for its moments up to this order. Higher ones move nothing.
-HISTOGRAM_MOMENTS = 8
 
 
 def to_vector(population: Population) -> Array:
@@ -42,6 +40,8 @@ def from_vector(like: Population, vector: Array) -> Population:
 
 def log_prior(population: Population) -> float:
     shape = population.shape
+    if isinstance(shape, Smooth) and not shape.proper:
+        return -np.inf
     if isinstance(shape, Smooth):
         return -0.5 * float(prior_curvature(population) @ np.square(to_vector(population)))
     if isinstance(shape, Histogram):
@@ -154,11 +154,11 @@ def _best_histogram(e: Expectations, free: Mask) -> Population:
 def _histogram_scores(shape: Histogram, sd: float) -> Array:
     """Tilts of the log weights, each of which changes one moment by one and leaves the others.
 
-    The moments are the mean, the SD, and those of the higher Hermite polynomials.
+    The moments are the mean, the SD, and those of the smooth density's terms. What is finer in a
+    histogram is all but undetermined, and moves no item.
     """
-    order = min(HISTOGRAM_MOMENTS, len(shape.nodes) - 1)
-    moments = np.polynomial.hermite_e.hermevander(shape.nodes, order).T[1:]
-    moments[:2] *= [[sd], [sd / 2]]
+    z = shape.nodes
+    moments = np.vstack([sd * z, sd * z**2 / 2, terms(z)])
     moments -= (moments @ shape.weights)[:, None]
     result: Array = np.linalg.solve((moments * shape.weights) @ moments.T, moments)
     return result

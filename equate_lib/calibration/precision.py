@@ -19,6 +19,10 @@ from equate_lib.calibration.remedies import pseudo_counts
 from equate_lib.models.items import ItemSet
 from equate_lib.uncertainty import PRIOR, Uncertainty, root_of_inverse
 
+# The data can leave part of a shape, such as a far tail, with less information than the error of
+# computing it. The least of these shares that makes the fit a peak is taken to be there.
+ASSUMED_SHAPE_INFORMATION = (1e-3, 1e-2, 1e-1, 1, 100)
+
 
 @dataclass(frozen=True)
 class Precision:
@@ -31,6 +35,7 @@ class Precision:
     priors: Priors
     groups: Sequence[GroupInformation]
     loadings: Array  # (entry, free parameter); zero rows for what was fixed
+    determined: bool  # whether the log posterior curves down in every direction
 
     def errors(self, source: str) -> Uncertainty:
         """From sampling these students, with the fixed parameters taken as exact.
@@ -111,7 +116,13 @@ def marginal_precision(problem: Problem, outcome: Outcome) -> Precision:
     if problem.steadied.any():
         pseudo = pseudo_counts(items.layout, problem.steadied, outcome.grid)
         extra += complete_information(items, outcome.expectations[0].nodes, pseudo)
-    return assemble(items, problem.priors, groups, np.append(free, problem.free_populations), extra)
+    estimated = np.append(free, problem.free_populations)
+    for assumed in ASSUMED_SHAPE_INFORMATION:
+        profiled = [group.profiled(assumed) for group in groups]
+        precision = assemble(items, problem.priors, profiled, estimated, extra)
+        if precision.determined or not any(len(group.complete) for group in groups):
+            break
+    return precision
 
 
 def assemble(
@@ -132,9 +143,12 @@ def assemble(
         information[:, shared[0]] = information[:, shared].sum(axis=1)
         distinct[shared[1:]] = False
     loadings = np.zeros((len(free), distinct.sum()))
-    loadings[distinct] = root_of_inverse(information[np.ix_(distinct, distinct)])
+    about_free = information[np.ix_(distinct, distinct)]
+    loadings[distinct] = root = root_of_inverse(about_free)
     loadings[shared] = loadings[shared[:1]]
-    return Precision(items, priors, groups, loadings)
+    # The root's first column is the least determined direction.
+    determined = not root.size or bool(root[:, 0] @ about_free @ root[:, 0] > 0.5)
+    return Precision(items, priors, groups, loadings, determined)
 
 
 def _prior_derivatives(items: ItemSet, priors: Priors, free: Mask) -> tuple[Array, Array]:
