@@ -35,6 +35,7 @@ DRIFT = {
     "2PL, -0.3, n = 20,000": (replace(DRIFTING, students=20_000, drift_size=-0.3), 1),
     "2PL, -0.5, n = 5,000": (DRIFTING, 1),
     "3PL, -0.5, n = 5,000": (replace(DRIFTING, model="3pl"), 0.5),
+    "3PL, skewness +1, -0.5, n = 5,000": (replace(DRIFTING, model="3pl", skewness=1), 0.5),
     "Rasch, -0.5, n = 5,000": (replace(DRIFTING, model="rasch"), 0.5),
     "2PL and GPCM, -0.5, n = 5,000": (replace(DRIFTING, polytomous=10), 0.5),
     "Nominal, -0.5, n = 5,000": (replace(DRIFTING, model="nrm"), 0.25),
@@ -46,6 +47,11 @@ DRIFT = {
 COVERAGE = {
     "2PL, n = 2,000": (replace(USUAL, students=2000), 5),
     "3PL and GPCM, n = 3,000": (replace(USUAL, model="3pl", polytomous=6, students=3000), 2.5),
+    "3PL, n = 3,000": (replace(USUAL, model="3pl", students=3000), 2.5),
+    "3PL and GPCM, skewness +1, n = 3,000": (
+        replace(USUAL, model="3pl", polytomous=6, students=3000, skewness=1),
+        1.5,
+    ),
 }
 EQUAL_GROUPS = {
     f"2PL and GPCM, n = {n:,}": (replace(USUAL, polytomous=6, students=n), 0.5)
@@ -67,12 +73,10 @@ def configured(**settings):
 def draw_test(design, rng, wobble=0.0):
     truth, forms, students = true_forms(design, rng), {}, {}
     for year, (name, form) in enumerate(zip(("base", "new"), truth, strict=True)):
-        items, population = form.items, design.population(year)
+        items = form.items
         for id in form.anchors:
             items = shifted(items, (id,), rng.normal(0, wobble))
-        answers = draw_responses(
-            items, rng.normal(population.mean, population.sd, design.students), rng
-        ).categories.T
+        answers = draw_responses(items, design.abilities(year, rng), rng).categories.T
         entries = {
             x.id: Entry(x, tuple(map(str, range(x.categories))), tuple(range(x.categories)))
             for x in items.items

@@ -32,12 +32,10 @@ class Responses:
         """A number for each person, from 0, shared by those who have the same items missing."""
         pattern = np.zeros(len(self), np.int64)
         used = 1
-        for column in self.categories.T:
-            missing = column == MISSING
-            if missing.any():
-                if used >= 2**62:
-                    pattern, used = np.unique(pattern, return_inverse=True)[1], len(self)
-                pattern, used = 2 * pattern + missing, 2 * used
+        for item in np.flatnonzero(self.categories.min(axis=0, initial=0) == MISSING):
+            if used >= 2**62:
+                pattern, used = np.unique(pattern, return_inverse=True)[1], len(self)
+            pattern, used = 2 * pattern + (self.categories[:, item] == MISSING), 2 * used
         return pattern if used == 1 else np.unique(pattern, return_inverse=True)[1]
 
     def by_pattern(self, fewest: int) -> tuple[list[Integers], Integers]:

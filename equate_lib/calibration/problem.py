@@ -65,7 +65,7 @@ class Estimate:
     items: ItemSet
     populations: tuple[Population, ...]
 
-    @property
+    @cached_property
     def vector(self) -> Array:
         return np.concatenate(
             [self.items.values, *map(population_step.to_vector, self.populations)]

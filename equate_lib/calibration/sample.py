@@ -1,8 +1,10 @@
 """One group's responses as category indicators, so that sums over items are matrix products."""
 
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -80,8 +82,7 @@ class Sample:
         if self.threads == 1 or len(block.chunks) == 1:
             yield from map(work, block.chunks)
         else:
-            with ThreadPoolExecutor(self.threads) as pool:
-                yield from pool.map(work, block.chunks)
+            yield from _pool(self.threads, os.getpid()).map(work, block.chunks)
 
     def per_person(
         self, tables: list[Array], summarise: Callable[..., Array], dtype: DTypeLike = np.float64
@@ -113,6 +114,12 @@ class Sample:
     def category_counts(self) -> Array:
         """(item, category)."""
         return self.category_sums(np.ones((len(self), 1), np.float32))[:, 0]
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Starting threads takes as long as a small E step. A forked process needs its own."""
+    return ThreadPoolExecutor(threads)
 
 
 def _block(responses: Responses, layout: Layout, persons: Integers) -> ResponseBlock:

@@ -90,6 +90,12 @@ class Design:
         share = year / max(self.years - 1, 1)
         return Population(share * self.mean, 1 + share * (self.sd - 1))
 
+    def abilities(self, year: int, rng: np.random.Generator) -> Array:
+        population, z = self.population(year), rng.standard_normal(self.students)
+        if self.skewness and year == self.years - 1:
+            z = _skewed(z, self.skewness)
+        return population.mean + population.sd * z
+
 
 @dataclass(frozen=True)
 class TrueForm:
@@ -174,12 +180,8 @@ def administer(
     design: Design, form: TrueForm, year: int, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, Array]:
     """The response file without its ids, and each student's true ability."""
-    n, population, last = design.students, design.population(year), year == design.years - 1
-    theta = rng.normal(population.mean, population.sd, n)
-    if last and design.skewness:
-        theta = population.mean + population.sd * _skewed(
-            (theta - population.mean) / population.sd, design.skewness
-        )
+    n, last = design.students, year == design.years - 1
+    theta = design.abilities(year, rng)
     columns: dict[str, object] = {
         name: rng.choice(list(shares), n, p=list(shares.values()))
         for name, shares in list(GROUPS.items())[: design.groups]
