@@ -7,7 +7,7 @@ from equate_lib.errors import EquateError, EstimationError, InputError
 if TYPE_CHECKING:
     from equate_lib.api import Calibration, LinkResult, abilities, calibrate, convert, link
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Calibration",
     "EquateError",

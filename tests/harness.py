@@ -28,6 +28,7 @@ from equate_lib.report.render import render_html
 from equate_lib.report.summary import summary_context
 
 EXAMPLE = bundled.ROOT / "config"
+DATA = Path(__file__).with_name("data")
 SCALE = {
     "scale": {"slope": 40, "intercept": 500, "loss": 340, "hoss": 660},
     "cuts": {"Level 2": 470, "Level 3": 500, "Level 4": 540},

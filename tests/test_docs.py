@@ -46,7 +46,9 @@ def test_the_python_example_runs(tmp_path, monkeypatch):
     main(["init", str(tmp_path)])
     monkeypatch.chdir(tmp_path)
     exec(blocks("python.md")[0][2], names := {})
-    assert names["link"].intercept == pytest.approx(0.493, abs=0.002)
+    assert names["link"].intercept == pytest.approx(0.493, abs=names["link"].se_intercept / 3)
+    textbook = names["eq"].link(names["base"], names["fit"], conventions="textbook")
+    assert textbook.intercept == pytest.approx(0.493, abs=0.002)
     assert names["fixed_anchor"].mean == pytest.approx(0.498, abs=0.002)
 
 

@@ -1,0 +1,89 @@
+"""The Python calls give what the workflow gives, and refuse what it refuses."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from conditions import Condition, TwoYears, parameter_table, skewed
+from harness import gap, pair, run
+
+import equate_lib as eq
+
+
+@pytest.fixture(scope="module")
+def years():
+    return TwoYears.draw(Condition("2pl", items=24, anchors=8, mean=0), np.random.default_rng(1))
+
+
+def miskeyed(frame, years):
+    anchor = next(id for id in years.new_responses if id in years.base_responses)
+    return frame.assign(**{anchor: 1 - frame[anchor]}), anchor
+
+
+def test_the_calls_and_the_workflow_agree_on_awkward_data(tmp_path):
+    condition = Condition(this_year=skewed(1), quitters=0.01, zeros=True)
+    years = TwoYears.draw(condition, np.random.default_rng(2))
+    old, new = years.base_responses, years.new_responses
+    forms = pair(old.reset_index(names="id"), new.reset_index(names="id"))
+    result = run(tmp_path, forms=forms, model="3pl", anchors={"on_drift": "keep"})
+    links = result("linking").set_index("method")
+
+    base, fit = (eq.calibrate(x, "3pl", True) for x in (old, new))
+    assert (fit.in_sample == result("scores", form="new")["in_sample"]).all()
+    assert sum(fit.exclusions.values()) == result("exclusions", form="new")["excluded"].sum() > 40
+    link = eq.link(base, fit)
+    assert [link.slope, link.intercept, link.se_slope, link.se_intercept] == pytest.approx(
+        list(links.loc["stocking_lord", ["A", "B", "se_A", "se_B"]]), abs=1e-6
+    )
+    on_base = link.transform(fit.parameters)
+    eap = eq.abilities(new, on_base, population=link.population)["theta"]
+    assert list(eap) == pytest.approx(result("scores", form="new")["eap"], abs=1e-5)
+    table = eq.convert(base.parameters, on_base, population=link.population)
+    ours = result("conversion", method="stocking_lord", kind="observed_score")
+    assert list(table["observed_score"]) == pytest.approx(ours["equated"], abs=1e-5)
+
+    fixed = eq.calibrate(new, "3pl", fixed=base)
+    assert gap(fixed.parameters, result("parameters", method="fixed_anchor"), list("abc")) < 1e-6
+    # One frame cannot give both forms' order of items, by which quitters are found.
+    new = new[fit.in_sample]
+    groups = ["old"] * len(old) + ["new"] * len(new)
+    joint = eq.calibrate(pd.concat([old, new]), "3pl", groups=groups).populations["new"]
+    assert [joint.mean, joint.sd] == pytest.approx(
+        list(links.loc["concurrent", ["mean", "sd"]]), abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("side", ["base", "new"])
+def test_a_miskeyed_anchor_is_not_held_fixed(years, side):
+    old, new = years.base_responses, years.new_responses
+    if side == "base":
+        old, anchor = miskeyed(old, years)
+    else:
+        new, anchor = miskeyed(new, years)
+    fit = eq.calibrate(new, fixed=eq.calibrate(old).parameters)
+    assert fit.skipped == {anchor: "Its slope is negative"}
+    assert (fit.mean, fit.sd) == pytest.approx((0, 1), abs=0.06)
+
+
+def test_a_miskeyed_item_does_not_tie_groups(years):
+    new, anchor = miskeyed(years.new_responses, years)
+    fit = eq.calibrate(pd.concat([years.base_responses, new]), groups=np.repeat([1, 2], len(new)))
+    assert list(fit.skipped) == [anchor]
+    assert fit.populations[2].sd == pytest.approx(1, abs=0.06)
+
+
+def test_a_caution_is_obeyed_and_survives_a_transform(years):
+    bank = parameter_table(years.base, 0).assign(caution="", content="Algebra")
+    anchor = miskeyed(years.new_responses, years)[1]
+    bank.loc[bank["item"] == anchor, ["b", "caution"]] = 3, "Released"
+    fit = eq.calibrate(years.new_responses, fixed=bank)
+    assert fit.skipped == {anchor: "Released"}
+    moved = eq.link(fit, bank).transform(bank.set_index(bank.index + 7))
+    assert moved[["item", "caution", "content"]].equals(bank[["item", "caution", "content"]])
+    with pytest.raises(eq.EstimationError, match="No fixed item is fit to link by"):
+        eq.calibrate(years.new_responses, fixed=bank.assign(caution="Released"))
+
+
+@pytest.mark.parametrize("argument", [{"conventions": "mirt"}, {"population": "skewed"}])
+def test_an_unknown_choice_is_refused(years, argument):
+    with pytest.raises(eq.InputError, match=next(iter(argument))):
+        eq.calibrate(years.new_responses, **argument)
