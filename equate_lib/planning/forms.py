@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from equate_lib.arrays import Array
 from equate_lib.errors import Problems
@@ -38,7 +37,7 @@ class Design:
     years: int = 2
     mean: float = 0.2
     sd: float = 1.0
-    skewness: float = 0.0  # of the last group
+    skewness: float = 0.0  # of the last group, which is then a gamma distribution
     quitters: float = 0.0  # its share who answer up to five items and leave the rest blank
     drift: int = 0
     drift_size: float = -0.5
@@ -91,10 +90,13 @@ class Design:
         return Population(share * self.mean, 1 + share * (self.sd - 1))
 
     def abilities(self, year: int, rng: np.random.Generator) -> Array:
-        population, z = self.population(year), rng.standard_normal(self.students)
-        if self.skewness and year == self.years - 1:
-            z = _skewed(z, self.skewness)
-        return population.mean + population.sd * z
+        population = self.population(year)
+        if not self.skewness or year < self.years - 1:
+            return rng.normal(population.mean, population.sd, self.students)
+        shape = 4 / self.skewness**2
+        z = np.sign(self.skewness) * (rng.gamma(shape, size=self.students) - shape) / shape**0.5
+        result: Array = population.mean + population.sd * z
+        return result
 
 
 @dataclass(frozen=True)
@@ -163,13 +165,6 @@ def shifted(items: ItemSet, ids: tuple[str, ...], size: float, slope: float = 1)
         )[0]
 
     return ItemSet.of(moved(*items[id]) if id in ids else items[id] for id in items.ids)
-
-
-def _skewed(z: Array, skewness: float) -> Array:
-    """The same ranks in a gamma distribution with mean 0, SD 1 and this skewness."""
-    shape, sign = 4 / skewness**2, np.sign(skewness)
-    result: Array = sign * (special.gammaincinv(shape, special.ndtr(sign * z)) - shape) / shape**0.5
-    return result
 
 
 def key_of(item: Item) -> int:
