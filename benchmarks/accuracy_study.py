@@ -27,13 +27,13 @@ from conditions import (
 from measure import heading, options, row
 from threadpoolctl import threadpool_limits
 
+from equate_lib.calibration.forms import calibrate_form
+from equate_lib.config.schema import TestConfig
+from equate_lib.equating import Test
 from equate_lib.errors import EstimationError
-from equate_lib.inputs.ingestion import ingest
-from equate_lib.inputs.schema import TestConfig
-from equate_lib.stages.calibrate import calibrate_form
-from equate_lib.stages.common import Test
-from equate_lib.stages.drift import screen_anchors
-from equate_lib.stages.link import link_forms
+from equate_lib.ingest.ingestion import ingest
+from equate_lib.linking.methods import link_by
+from equate_lib.screening.anchor_screening import screen_anchors
 
 CONDITIONS = {
     "Normal": Condition(),
@@ -97,7 +97,6 @@ def write_files(condition, years, folder):
         "model": condition.fitted or condition.model,
         "polytomous_model": condition.essay_model,
         "blank": "omitted",
-        "linking": {"methods": ["stocking_lord"]},
     }
 
 
@@ -107,7 +106,7 @@ def equate(settings, folder, condition, years):
     test = Test(config, ingested.forms, ingested.students, {})
     calibrations = {form: calibrate_form(test, form) for form in test.forms}
     screening = screen_anchors(test, calibrations)
-    placed = link_forms(test, screening).placements
+    placed = link_by("stocking_lord", test, screening).placements
     cuts = CUTS + (condition.origin or 0)
     raw_cuts = (placed[form].estimates.items.true_scores(cuts) for form in ("base", "new"))
     return {

@@ -14,17 +14,17 @@ import pandas as pd
 from measure import heading, options, row
 from threadpoolctl import threadpool_limits
 
+from equate_lib.calibration.forms import calibrate_form
+from equate_lib.config.schema import TestConfig
 from equate_lib.design import Entry, Form, Labelled, Students
-from equate_lib.inputs.schema import TestConfig
+from equate_lib.equating import Test
 from equate_lib.linking.anchors import Anchors
 from equate_lib.linking.constants import find_link
+from equate_lib.linking.methods import link_by
 from equate_lib.models.simulation import draw_responses
-from equate_lib.planning.forms import Design, shifted, true_forms
-from equate_lib.stages.calibrate import calibrate_form
-from equate_lib.stages.common import Test
-from equate_lib.stages.dif import screen_dif
-from equate_lib.stages.drift import screen_anchors
-from equate_lib.stages.link import link_forms
+from equate_lib.screening.anchor_screening import screen_anchors
+from equate_lib.screening.dif_by_form import screen_dif
+from equate_lib.simulation.forms import Design, shifted, true_forms
 
 USUAL = Design(items=40, anchors=20, students=5000, mean=0.3, sd=1.1)
 DRIFTING = replace(USUAL, drift=4)
@@ -135,12 +135,10 @@ def drift_replication(name, design, seed):
 
 def coverage_replication(name, design, seed):
     test, _ = draw_test(design, np.random.default_rng(seed))
-    links = link_forms(
-        test, screen_anchors(test, {form: calibrate_form(test, form) for form in test.forms})
-    )
+    screening = screen_anchors(test, {form: calibrate_form(test, form) for form in test.forms})
     rows = []
-    for method, solution in links.solutions.items():
-        estimate = solution.placements["new"].link
+    for method in test.config.linking.methods:
+        estimate = link_by(method, test, screening).placements["new"].link
         covered = (
             np.abs(estimate.link.constants - true_constants(design))
             < 1.96 * estimate.errors.only(anchors=False).standard_errors()

@@ -22,8 +22,8 @@ import equate_lib as eq
 from equate_lib import bundled
 from equate_lib.audit.plan import Inputs, Plan
 from equate_lib.audit.task import Task
-from equate_lib.inputs.config import load_config
-from equate_lib.inputs.ingestion import ingest
+from equate_lib.config.loading import load_config
+from equate_lib.ingest.ingestion import ingest
 
 Simulate = Callable[[str], Path]
 STATE_TEST = (

@@ -11,9 +11,9 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from equate_lib.inputs.config import section_of
-from equate_lib.inputs.schema import Config
-from equate_lib.outputs import dictionary
+from equate_lib.config.loading import section_of
+from equate_lib.config.schema import Config
+from equate_lib.results.schema import dictionary
 
 ROOT = Path(__file__).resolve().parents[1]
 MARK = "<!-- `make docs` writes the rest of this page. -->\n"

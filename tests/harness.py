@@ -22,10 +22,10 @@ from equate_lib.cli import main
 from equate_lib.models.catalogue import MODELS
 from equate_lib.models.items import ItemSet
 from equate_lib.models.simulation import draw_item, draw_responses
-from equate_lib.report.decisions import status
 from equate_lib.report.outline import report_context
 from equate_lib.report.render import render_html
 from equate_lib.report.summary import summary_context
+from equate_lib.results.checks import status
 
 EXAMPLE = bundled.ROOT / "config"
 DATA = Path(__file__).with_name("data")

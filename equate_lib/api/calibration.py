@@ -14,8 +14,8 @@ from equate_lib.arrays import Mask
 from equate_lib.calibration.fitting import Options
 from equate_lib.calibration.priors import DEFAULT_PRIORS, Prior, Priors
 from equate_lib.calibration.problem import Distribution
+from equate_lib.config.conventions import Conventions
 from equate_lib.errors import InputError, Problems
-from equate_lib.inputs.conventions import Conventions
 from equate_lib.linking import separate
 from equate_lib.linking.anchors import Estimates
 from equate_lib.models.catalogue import default_model, model_named
@@ -200,6 +200,6 @@ def _items(
 def _priors(priors: str | Mapping[str, Any] | None) -> Mapping[str, Prior]:
     if priors in ("default", "none", None):
         return DEFAULT_PRIORS if priors == "default" else {}
-    from equate_lib.inputs.settings import PriorSettings
+    from equate_lib.config.settings import PriorSettings
 
     return validated(PriorSettings, priors, "priors").chosen()

@@ -8,8 +8,8 @@ import pandas as pd
 
 from equate_lib.api.arguments import is_robust, validated
 from equate_lib.api.calibration import Calibration, read_calibration
+from equate_lib.config.conventions import TEXTBOOK, Conventions, with_defaults
 from equate_lib.errors import InputError, listing
-from equate_lib.inputs.conventions import TEXTBOOK, Conventions, with_defaults
 from equate_lib.linking.anchors import NotApplicable
 from equate_lib.linking.constants import METHODS, estimate_link
 from equate_lib.models.tables import from_table, parameter_columns, to_table
@@ -88,7 +88,7 @@ def link(
         )
         raise InputError(f"The two tables share no item{why}.")
     # The config's schema takes a tenth of a second to import, which `calibrate` need not pay.
-    from equate_lib.inputs.settings import LinkingSettings
+    from equate_lib.config.settings import LinkingSettings
 
     stated = {
         "grid": dict(grid or {}),

@@ -10,9 +10,9 @@ import pandas as pd
 
 from equate_lib.audit.migrations import corrected
 from equate_lib.errors import InputError, listing
-from equate_lib.inputs.results import read_result
-from equate_lib.inputs.table import fold
 from equate_lib.models.tables import parameter_columns
+from equate_lib.readers.table import fold
+from equate_lib.results.reading import read_result
 
 
 @dataclass(frozen=True)

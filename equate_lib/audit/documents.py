@@ -8,8 +8,8 @@ from equate_lib import bundled
 from equate_lib.audit.jobs import Job
 from equate_lib.audit.plan import Inputs
 from equate_lib.audit.task import Task
+from equate_lib.config.schema import ReportSettings
 from equate_lib.errors import Problems
-from equate_lib.inputs.schema import ReportSettings
 from equate_lib.report.render import render_html, render_pdf
 from equate_lib.report.results import Results
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from equate_lib.inputs.schema import Config
+from equate_lib.config.schema import Config
 
 PRIVATE = "private"
 WORK = f"{PRIVATE}/work"

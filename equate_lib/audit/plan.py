@@ -13,8 +13,8 @@ from typing import Any
 
 from equate_lib import bundled
 from equate_lib.audit.jobs import Graph, Job
-from equate_lib.inputs.config import load_config
-from equate_lib.inputs.schema import Config
+from equate_lib.config.loading import load_config
+from equate_lib.config.schema import Config
 
 HISTORY_TABLES = ("impact", "cuts")
 NUMERICAL = ("numpy", "scipy", "pandas", "pyarrow", "python-calamine", "charset-normalizer")
@@ -177,7 +177,7 @@ def _code(rule: str) -> list[str]:
             waiting += _source(path)[1]
     if rule in ("report", "summary"):
         found.update(path for path in bundled.TEMPLATES.iterdir() if path.is_file())
-    found.add(bundled.PACKAGE / "outputs.toml")
+    found.add(bundled.PACKAGE / "results" / "outputs.toml")
     libraries = NUMERICAL + RENDERING * (rule in ("report", "summary", "workbook"))
     return [*sorted(_source(path)[0] for path in found), *map(_version, libraries)]
 

@@ -18,11 +18,11 @@ from equate_lib.audit.receipts import (
     refuse_foreign,
     scratch_file,
 )
+from equate_lib.config.schema import TestConfig
 from equate_lib.design import Students
+from equate_lib.equating import Tables, Test
 from equate_lib.errors import InputError
-from equate_lib.inputs.schema import TestConfig
-from equate_lib.outputs import as_csv, conformed
-from equate_lib.stages.common import Tables, Test
+from equate_lib.results.schema import as_csv, conformed
 
 
 @dataclass

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from equate_lib.audit.custody import Custody
+from equate_lib.audit.archive import StoredRun
 from equate_lib.audit.jobs import PRIVATE
 from equate_lib.errors import InputError
 
 
 def main(run: Path, out: Path | None, inputs: Path | None) -> int:
-    custody = Custody.of(run, inputs)
+    custody = StoredRun.of(run, inputs)
     target = out or custody.root.with_name(f"{custody.root.name}.zip")
     if target.exists() or not target.parent.is_dir():
         raise InputError(

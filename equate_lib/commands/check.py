@@ -7,13 +7,13 @@ import numpy as np
 
 from equate_lib.audit.documents import check_look
 from equate_lib.audit.plan import Inputs, history_files
+from equate_lib.config.loading import load_config
 from equate_lib.design import Code, Form, Students
+from equate_lib.diagnostics.description import model_counts
 from equate_lib.errors import Problems, listing, report_problems
-from equate_lib.inputs.config import load_config
-from equate_lib.inputs.ingestion import ingest
-from equate_lib.inputs.results import read_history
-from equate_lib.stages.describe import model_counts
-from equate_lib.stages.offer import offered_anchors
+from equate_lib.ingest.ingestion import ingest
+from equate_lib.results.reading import read_history
+from equate_lib.screening.anchor_candidates import offered_anchors
 
 CODE_NAMES = {
     Code.OMITTED: "omitted",

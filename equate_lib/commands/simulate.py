@@ -5,8 +5,8 @@ from typing import Any
 
 from equate_lib.commands.scaffold import write_project
 from equate_lib.errors import InputError
-from equate_lib.planning.forms import Design
-from equate_lib.planning.program import STATE, PlannedTest, program_files
+from equate_lib.simulation.forms import Design
+from equate_lib.simulation.program import STATE, PlannedTest, program_files
 
 
 def main(out: Path, example: str | None, tests: int, seed: int, **options: Any) -> int:

@@ -3,8 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from equate_lib.audit.archive import StoredRun, unpack
 from equate_lib.audit.comparison import compare_folders
-from equate_lib.audit.custody import Custody, unpack
 from equate_lib.audit.jobs import CONFIG_COPY, MANIFEST, VERSIONS
 from equate_lib.audit.manifest import read_manifest
 from equate_lib.audit.migrations import CORRECTED_SINCE_1, defaults_then
@@ -21,7 +21,7 @@ def main(run: Path, inputs: Path | None, cores: int | None) -> int:
     with TemporaryDirectory(prefix="equate-") as name:
         scratch = Path(name)
         custody = (
-            unpack(run, scratch / "archive", inputs) if run.is_file() else Custody.of(run, inputs)
+            unpack(run, scratch / "archive", inputs) if run.is_file() else StoredRun.of(run, inputs)
         )
         if changes := custody.changes():
             print(*changes, "Different: the files do not match the manifest.", sep="\n")
@@ -45,7 +45,7 @@ def main(run: Path, inputs: Path | None, cores: int | None) -> int:
         return _verdict(custody, plan.root)
 
 
-def _verdict(custody: Custody, rerun: Path) -> int:
+def _verdict(custody: StoredRun, rerun: Path) -> int:
     then, now = custody.manifest, read_manifest(rerun)
     moved = [
         f"{key} was {then[part].get(key, 'absent')} and is now {now[part].get(key, 'absent')}."

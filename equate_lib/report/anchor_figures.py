@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from equate_lib.report.charts import Chart, Figure, Line, Points
+from equate_lib.report.charts.marks import Chart, Figure, Line, Points
 from equate_lib.report.common import MOST_CURVES, THETA, across
 from equate_lib.report.results import NAMES, Block, Results, counted, joined
 from equate_lib.screening.delta_plot import major_axis

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from equate_lib.models.catalogue import TITLES
-from equate_lib.report.charts import Chart, Figure, Line, Points
+from equate_lib.report.charts.marks import Chart, Figure, Line, Points
 from equate_lib.report.common import FORM, ITEM, MOST_CURVES, THETA, across, cut_rules
 from equate_lib.report.findings import watch_list
 from equate_lib.report.results import NAMES, SHAPES, Block, Heading, Results, joined, plain

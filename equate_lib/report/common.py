@@ -4,7 +4,7 @@ from collections.abc import Sized
 
 import numpy as np
 
-from equate_lib.report.charts import Line, Mark, Rule
+from equate_lib.report.charts.marks import Line, Mark, Rule
 from equate_lib.report.results import Results
 from equate_lib.report.tables import Column
 

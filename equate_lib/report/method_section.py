@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from equate_lib.report.charts import Band, Chart, Figure, Intervals, Line, Mark, Points, Rule
+from equate_lib.report.charts.marks import Band, Chart, Figure, Intervals, Line, Mark, Points, Rule
 from equate_lib.report.common import THETA, across, cut_rules, form_lines, hidden_note, raw_digits
 from equate_lib.report.findings import sensitivity_sentence
 from equate_lib.report.results import NAMES, Block, Results, in_prose, joined, plain

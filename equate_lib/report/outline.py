@@ -11,10 +11,10 @@ from equate_lib.report import (
     method_section,
     score_sections,
 )
-from equate_lib.report.decisions import config_lines, open_decisions, status
 from equate_lib.report.findings import findings
 from equate_lib.report.results import Results
 from equate_lib.report.tables import format_number
+from equate_lib.results.checks import config_lines, open_decisions, status
 
 SECTIONS = {
     "sample": item_sections.sample,

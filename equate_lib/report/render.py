@@ -17,7 +17,7 @@ from markupsafe import Markup
 
 from equate_lib.errors import InputError
 from equate_lib.report import typeface
-from equate_lib.report.chart_layout import lay_out_figure
+from equate_lib.report.charts.layout import lay_out_figure
 from equate_lib.report.tables import format_number, lay_out_table
 
 FACES = (

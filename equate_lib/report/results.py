@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from equate_lib.inputs.schema import Config, TestConfig
-from equate_lib.report.charts import Figure
+from equate_lib.config.schema import Config, TestConfig
+from equate_lib.report.charts.marks import Figure
 from equate_lib.report.tables import Table, format_number
 
 NAMES = {

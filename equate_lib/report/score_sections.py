@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from equate_lib.report.charts import Chart, Figure, Line
+from equate_lib.report.charts.marks import Chart, Figure, Line
 from equate_lib.report.common import FORM, THETA, cut_rules, form_lines, hidden_note, raw_digits
-from equate_lib.report.decisions import READY, status
 from equate_lib.report.findings import unscored_sentence
 from equate_lib.report.results import Block, Results, joined, plain
 from equate_lib.report.tables import Column, Table
+from equate_lib.results.checks import READY, status
 
 MOST_TABLES = 4
 

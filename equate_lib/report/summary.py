@@ -7,9 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from equate_lib.inputs.schema import Config
-from equate_lib.report.charts import Chart, Figure, Intervals, Mark, Rule
-from equate_lib.report.decisions import (
+from equate_lib.config.schema import Config
+from equate_lib.report.charts.marks import Chart, Figure, Intervals, Mark, Rule
+from equate_lib.report.findings import NO_MOVE, sensitivity_sentence
+from equate_lib.report.results import NAMES, Block, Results, counted, joined, plain, signed
+from equate_lib.report.tables import Column, Table
+from equate_lib.results.checks import (
     FAILED,
     NEEDS_DECISION,
     READY,
@@ -17,9 +20,6 @@ from equate_lib.report.decisions import (
     open_decisions,
     status,
 )
-from equate_lib.report.findings import NO_MOVE, sensitivity_sentence
-from equate_lib.report.results import NAMES, Block, Results, counted, joined, plain, signed
-from equate_lib.report.tables import Column, Table
 
 Failures = Mapping[str, Sequence[str]]
 MOST_PROBLEMS = 5

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xlsxwriter
 
-from equate_lib.outputs import conformed, dictionary, meaning
+from equate_lib.results.schema import conformed, dictionary, meaning
 
 MOST_ROWS = 1_048_575
 PLAIN_WHOLE_NUMBERS = ("year", "scale_score", "scale_cut", "source_year")

@@ -12,7 +12,7 @@ from equate_lib.linking.anchors import Anchors, Estimates, HoldSlope
 from equate_lib.linking.constants import LinkEstimate
 from equate_lib.scales import Link, Population
 from equate_lib.screening import drift
-from equate_lib.screening.change import Gaps, change
+from equate_lib.screening.curve_drift import Gaps, change
 from equate_lib.screening.delta_plot import delta_plot
 from equate_lib.uncertainty import Uncertainty
 

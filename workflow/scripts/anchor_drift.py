@@ -1,7 +1,7 @@
 """Screens the anchors for drift."""
 
 from equate_lib.audit.task import Task
-from equate_lib.stages.drift import screen_anchors
+from equate_lib.screening.anchor_screening import screen_anchors
 
 
 def main(task: Task) -> None:

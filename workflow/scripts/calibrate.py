@@ -1,7 +1,7 @@
 """Calibrates one form on its own scale."""
 
 from equate_lib.audit.task import Task
-from equate_lib.stages.calibrate import calibrate_form
+from equate_lib.calibration.forms import calibrate_form
 
 
 def main(task: Task) -> None:

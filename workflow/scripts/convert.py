@@ -1,7 +1,7 @@
 """Converts new raw scores to the base form's."""
 
 from equate_lib.audit.task import Task
-from equate_lib.stages.convert import convert_scores
+from equate_lib.scoring.conversions import convert_scores
 
 
 def main(task: Task) -> None:

@@ -1,7 +1,7 @@
 """Screens every item for differential functioning."""
 
 from equate_lib.audit.task import Task
-from equate_lib.stages.dif import screen_dif
+from equate_lib.screening.dif_by_form import screen_dif
 
 
 def main(task: Task) -> None:

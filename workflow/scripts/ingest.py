@@ -1,7 +1,7 @@
 """Reads and checks all of a test's files."""
 
 from equate_lib.audit.task import Task
-from equate_lib.inputs.ingestion import ingest
+from equate_lib.ingest.ingestion import ingest
 
 
 def main(task: Task) -> None:

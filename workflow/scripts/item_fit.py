@@ -1,7 +1,7 @@
 """Assesses the fit of each form's own calibration."""
 
 from equate_lib.audit.task import Task
-from equate_lib.stages.item_fit import assess_fit
+from equate_lib.diagnostics.item_fit import assess_fit
 
 
 def main(task: Task) -> None:

@@ -1,15 +1,24 @@
 """Links by every method, and writes the bank and the files for a replicator."""
 
 from equate_lib.audit.task import Task
-from equate_lib.stages.bank import updated_bank
-from equate_lib.stages.exports import replicator_files
-from equate_lib.stages.link import link_forms, link_tables
+from equate_lib.bank.exports import replicator_files
+from equate_lib.bank.updating import updated_bank
+from equate_lib.linking.methods import (
+    anchor_tables,
+    gather_links,
+    link_by,
+    link_tables,
+    link_with_all_anchors,
+)
 
 
 def main(task: Task) -> None:
     test, screening = task.test(), task.load("anchor_drift")
-    links = link_forms(test, screening)
-    tables = link_tables(test, screening, links, task.load("dif", "tables")["dif"])
+    solutions = {x: link_by(x, test, screening) for x in test.config.linking.methods}
+    links = gather_links(solutions, screening.official, link_with_all_anchors(test, screening))
+    tables = link_tables(test, screening, links) | anchor_tables(
+        test, screening, links, task.load("dif", "tables")["dif"]
+    )
     task.save(links)
     task.save_tables(tables | {"bank": updated_bank(test, screening, links, tables["linking"])})
     for name, content in replicator_files(test, screening, links):

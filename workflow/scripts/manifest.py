@@ -2,7 +2,7 @@
 
 import json
 
-from equate_lib.audit.custody import LOCATION
+from equate_lib.audit.archive import LOCATION
 from equate_lib.audit.jobs import CONFIG_COPY, MANIFEST, VERSIONS
 from equate_lib.audit.manifest import installed_versions, manifest
 from equate_lib.audit.plan import file_hash

@@ -3,9 +3,9 @@
 from equate_lib.audit.jobs import PRIVATE
 from equate_lib.audit.plan import history_files
 from equate_lib.audit.task import Task
-from equate_lib.inputs.results import read_history
-from equate_lib.stages.records import write_records
-from equate_lib.stages.score import score_forms
+from equate_lib.results.reading import read_history
+from equate_lib.scoring.official import score_forms
+from equate_lib.scoring.records import write_records
 
 
 def main(task: Task) -> None:

@@ -2,8 +2,8 @@
 
 from equate_lib.audit.documents import finished_results, publish
 from equate_lib.audit.task import Task
-from equate_lib.outputs import as_csv
 from equate_lib.report.summary import closing_lines, status_table, summary_context
+from equate_lib.results.schema import as_csv
 
 
 def main(task: Task) -> None:

@@ -1,0 +1,1 @@
+"""Next year's bank, and the parameters in other programs' layouts."""

@@ -1,0 +1,325 @@
+"""The config: a program, its tests, and each test's forms and files."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from equate_lib.config.conventions import TEXTBOOK, Conventions, with_defaults
+from equate_lib.config.settings import (
+    AnchorSettings,
+    CalibrationSettings,
+    Codes,
+    DifSettings,
+    Flags,
+    Intervention,
+    LinkingSettings,
+    Positive,
+    SampleRules,
+    ScaleSettings,
+    ScoringSettings,
+    Section,
+    Texts,
+    Words,
+)
+from equate_lib.readers.cells import fold, natural_order
+
+CONFIG_FORMAT = 1
+RESERVED = re.compile(r"private|con|prn|aux|nul|com\d|lpt\d|.*\.(pdf|html|xlsx|json|yaml|txt|csv)")
+
+
+def _safe_name(name: str) -> str:
+    """Names of tests and forms become paths."""
+    if not re.fullmatch(r"\w([\w .-]{0,58}\w)?", name) or RESERVED.fullmatch(name.lower()):
+        raise ValueError(
+            "a name becomes a folder or file, so use up to 60 letters, digits, spaces, dots, "
+            "hyphens and underscores, starting and ending with a letter or digit. It may not be "
+            "'private', a Windows device such as 'con', or end like a file such as '.pdf'"
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(_safe_name)]
+LOWER = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+# A file may stand alone where its options are not needed.
+AS_FILE = BeforeValidator(lambda value: {"file": value} if isinstance(value, str | list) else value)
+
+
+class ResponseSource(Section):
+    file: Annotated[Texts, Field(min_length=1)]
+    """One file or several. Files with the same items are stacked; others are joined by id."""
+    sheet: str | None = None
+    """The sheet of a workbook."""
+    item_column: str = "item"
+    """A file that has this column and `response_column` is read as long: a row per response."""
+    response_column: str = "response"
+    """See `item_column`."""
+    string_column: str | None = None
+    """The column that holds one character for each position of the map."""
+    fixed_width: dict[str, tuple[Annotated[int, Field(ge=1)], int]] | None = None
+    """For a file without separators or header, each column's first and last character."""
+    skip: int = Field(default=0, ge=0)
+    """Lines above the records of a fixed-width file."""
+
+
+class ParameterSource(Section):
+    file: Words
+    """A parameter table, a bank, or another program's parameter file."""
+    format: Literal["table", "flexmirt", "parscale", "winsteps", "mirt"] | None = None
+    """By default it is recognised from the content."""
+    D: Positive | None = None
+    """Where the file does not say. By default the test's `D`, if the config states one."""
+    steps: str | None = None
+    """A Winsteps SFILE or SAFILE."""
+    sheet: str | None = None
+    """The sheet of a workbook."""
+    names: dict[str, str] = {}
+    """The item id for each label in the file."""
+
+
+class FormConfig(Section):
+    responses: Annotated[ResponseSource, AS_FILE] | None = None
+    """A file, a list of files, or the keys below."""
+    parameters: Annotated[ParameterSource, AS_FILE] | None = None
+    """A file or the keys below. With responses too, these set the form's scale. A form with
+    neither is pre-equated."""
+    link_to: str | None = None
+    """The form that it shares anchors with. By default, the base."""
+    year: int | None = None
+    """By default a year in the form's name, else the program's year for a form but the base."""
+
+
+class TestConfig(Section):
+    __test__ = False
+
+    title: str = ""
+    """Heads the report. By default, the test's name."""
+    base: str
+    """The form whose scale is kept."""
+    forms: Annotated[dict[Name, FormConfig], Field(min_length=1, max_length=100)]
+    """Each form, by name."""
+    conventions: Annotated[Conventions, LOWER] = "robust"
+    """`textbook` changes the defaults to what mirt and plink assume, for a replicator: normal
+    groups, 81 equal points from -4 to 4, and no record screened. A key that is stated wins."""
+    items: str | None = None
+    """The test map. Optional when the responses are already scored."""
+    model: Annotated[Literal["rasch", "1pl", "2pl", "3pl", "nrm", "pcm", "gpcm", "grm"], LOWER] = (
+        "2pl"
+    )
+    """For items to which neither the map nor a parameter file gives a model."""
+    polytomous_model: Annotated[Literal["pcm", "gpcm", "grm", "nrm"], LOWER] | None = None
+    """The same for items worth 2 or more. By default `gpcm`, or `model` if that can serve."""
+    D: Positive = 1
+    """The metric of the tables that are written. Rasch, PCM and nominal rows always have 1."""
+    id_column: str = "id"
+    """The students' ids; `none` if the file has no such column."""
+    version_column: str = "version"
+    """Says which version a student took, where the map has versions."""
+    raw_score_column: str | None = None
+    """A vendor's raw score, which must equal ours."""
+    ignore_columns: Texts = []
+    """Without a map, the columns that are not items."""
+    blank: Literal["omitted", "not_presented"] | None = None
+    """What an empty cell means, where the map does not say which items a student saw."""
+    codes: Codes = Codes()
+    """Values that are neither scores nor options."""
+    options: Texts | None = None
+    """The options of keyed items, in order. By default those from A, 0 or 1 up that occur."""
+    groups: dict[str, str] = {}
+    """Each column for DIF and impact, with its reference group."""
+    sample: SampleRules = SampleRules()
+    """Who is in the calibration sample."""
+    interventions: list[Intervention] = []
+    """Decisions on single items."""
+    calibration: CalibrationSettings = CalibrationSettings()
+    """How item parameters are estimated."""
+    linking: LinkingSettings = LinkingSettings()
+    """How forms are put on the base scale."""
+    anchors: AnchorSettings = AnchorSettings()
+    """Which items link, and how they are screened."""
+    dif: DifSettings = DifSettings()
+    """The rules for DIF classes."""
+    flags: Flags = Flags()
+    """Limits outside which the report draws attention to something."""
+    scoring: ScoringSettings = ScoringSettings()
+    """How abilities and conversions are found."""
+    scale: ScaleSettings | None = None
+    """The reporting scale."""
+    cuts: dict[str, float] = {}
+    """Each level with the lowest scale score in it."""
+    theta_cuts: dict[str, float] = {}
+    """The same on theta. With a scale, they are turned into scale scores and rounded."""
+    lowest_level: str | None = None
+    """The level below the first cut. By default Level 1 below Level 2, else Below and its name."""
+    proficient: str | None = None
+    """The lowest level that counts as proficient. By default one so named, else the middle cut."""
+    history: Texts = []
+    """Folders of earlier runs, whose impact and raw cuts for this test are set beside these."""
+    min_cell: int = Field(default=10, ge=0)
+    """Counts of fewer students are hidden outside `private`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_forms(cls, value: Any) -> Any:
+        if isinstance(value, dict) and isinstance(value.get("forms"), dict):
+            return value | {"forms": {name: form or {} for name, form in value["forms"].items()}}
+        return value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_conventions(cls, value: Any) -> Any:
+        if isinstance(value, dict) and fold(str(value.get("conventions"))) == "textbook":
+            return with_defaults(TEXTBOOK, value)
+        return value
+
+    def link_target(self, form: str) -> str:
+        return self.forms[form].link_to or self.base
+
+    def path_to_base(self, form: str) -> list[str]:
+        """The form, the one it links to, and so on. It stops short of a circle."""
+        path = [form]
+        while path[-1] != self.base and self.link_target(path[-1]) in self.forms.keys() - set(path):
+            path.append(self.link_target(path[-1]))
+        return path
+
+    def ordered_forms(self) -> list[str]:
+        """The base first, and every form after the one it links to."""
+        return sorted(self.forms, key=lambda form: len(self.path_to_base(form)))
+
+    def data_files(self) -> list[str]:
+        """The map, response and parameter files, as the config writes them."""
+        files = [self.items]
+        for form in self.forms.values():
+            files += form.responses.file if form.responses else []
+            files += [form.parameters.file, form.parameters.steps] if form.parameters else []
+        return list(dict.fromkeys(filter(None, files)))
+
+    def faults(self) -> Iterable[tuple[tuple[str | int, ...], str]]:
+        """Settings that contradict one another, each with the keys that lead to it."""
+        forms = ", ".join(self.forms)
+        yield from _repeated(self.forms, "forms")
+        if self.base not in self.forms:
+            yield ("base",), f"'{self.base}' is not one of the forms. Use one of {forms}."
+            return
+        if fold(self.raw_score_column or "") == fold(self.id_column):
+            yield ("raw_score_column",), "this is the column of ids. Name that of the raw scores."
+        base = self.forms[self.base]
+        if not (base.responses or base.parameters) or base.link_to:
+            yield ("forms", self.base), "the base needs responses or parameters, and no link_to."
+        for name, form in self.forms.items():
+            if form.link_to and form.link_to not in self.forms:
+                yield (
+                    ("forms", name, "link_to"),
+                    f"'{form.link_to}' is not a form. Use one of {forms}.",
+                )
+            elif (path := self.path_to_base(name))[-1] != self.base:
+                yield (
+                    ("forms", name),
+                    (
+                        f"the chain {' to '.join(path)} is not connected to the base, {self.base}. "
+                        "Link one of these forms to it."
+                    ),
+                )
+            if not (form.responses or form.parameters or self.items):
+                yield (
+                    ("forms", name),
+                    "a form with no responses or parameters needs a test map under items.",
+                )
+        for keys, names in (
+            (("interventions",), [x.form for x in self.interventions]),
+            (("anchors", "decisions"), [x.form for x in self.anchors.decisions]),
+        ):
+            for number, named in enumerate(names):
+                if named and named not in self.forms:
+                    yield (*keys, number, "form"), f"'{named}' is not a form. Use one of {forms}."
+        yield from self._cut_faults()
+
+    def _cut_faults(self) -> Iterable[tuple[tuple[str | int, ...], str]]:
+        key, cuts = ("cuts", self.cuts) if self.cuts else ("theta_cuts", self.theta_cuts)
+        if self.cuts and self.theta_cuts:
+            yield (key,), "give cuts or theta_cuts, not both."
+        if self.cuts and not self.scale:
+            yield (key,), "cuts are scale scores. Add the scale, or give them as theta_cuts."
+        for (low, below), (high, above) in pairwise(cuts.items()):
+            if below >= above:
+                yield (
+                    (key, high),
+                    (
+                        f"{above:g} is not above {low}'s {below:g}. "
+                        "List the cuts from lowest to highest."
+                    ),
+                )
+        if self.proficient and self.proficient not in cuts:
+            yield (
+                ("proficient",),
+                f"'{self.proficient}' has no cut. Use one of {', '.join(cuts) or 'the cuts'}.",
+            )
+        if self.lowest_level in cuts:
+            yield (
+                ("lowest_level",),
+                "it is the level below the first cut, and needs a name of its own.",
+            )
+        if scale := self.scale:
+            for level, cut in cuts.items():
+                score = cut if self.cuts else scale.slope * cut + scale.intercept
+                if (scale.loss is not None and score <= scale.loss) or (
+                    scale.hoss is not None and score > scale.hoss
+                ):
+                    yield (
+                        (key, level),
+                        (
+                            f"the scale score {score:g} is not above loss and up to hoss. "
+                            "Correct the cut or the scale."
+                        ),
+                    )
+
+
+class ReportSettings(Section):
+    agency: str = ""
+    """Printed on each report."""
+    logo: str | None = None
+    """A PNG, JPEG or SVG file."""
+    templates: str | None = None
+    """A folder of templates that replace the built-in ones of the same name."""
+
+
+class Config(Section):
+    format: int = Field(default=CONFIG_FORMAT, ge=1, le=CONFIG_FORMAT)
+    """The version of this layout."""
+    program: str = ""
+    """The program's name."""
+    year: int | None = None
+    """The year being equated."""
+    seed: int = Field(default=17, ge=0)
+    """Recorded for the audit. No step of an equating draws random numbers."""
+    report: ReportSettings = ReportSettings()
+    """The look of the reports."""
+    defaults: dict[str, Any] = Field(default={}, exclude=True)
+    """Any keys of a test. Sections merge key by key, and the test's own value wins."""
+    tests: Annotated[dict[Name, TestConfig], Field(min_length=1, max_length=500)]
+    """Each test, by name. Results list them by name, whatever their order here."""
+
+    @field_validator("tests")
+    @classmethod
+    def _by_name(cls, tests: dict[str, TestConfig]) -> dict[str, TestConfig]:
+        return {name: tests[name] for name in sorted(tests, key=lambda x: (natural_order(x), x))}
+
+    def form_years(self, test: str) -> dict[str, int | None]:
+        config, years = self.tests[test], {}
+        for name, form in config.forms.items():
+            named = re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", name)
+            current = name != config.base or len(config.forms) == 1
+            years[name] = form.year or (int(named[-1]) if named else self.year if current else None)
+        return years
+
+    def faults(self) -> Iterable[tuple[tuple[str | int, ...], str]]:
+        return _repeated(self.tests, "tests")
+
+
+def _repeated(names: Iterable[str], key: str) -> Iterable[tuple[tuple[str | int, ...], str]]:
+    seen: dict[str, str] = {}
+    for name in names:
+        if (first := seen.setdefault(name.casefold(), name)) != name:
+            yield (key, name), f"it differs from {first} only in letter case. Rename one."

@@ -1,0 +1,192 @@
+"""The sample, and classical statistics of items and forms."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from equate_lib.arrays import Integers, Mask, ratio
+from equate_lib.classical.item_statistics import describe
+from equate_lib.classical.key_check import answer_statistics, is_clear
+from equate_lib.config.settings import Flags
+from equate_lib.design import Code, Entry, Form, Labelled, Students, score_table
+from equate_lib.equating import Tables, Test, gathered, labelled, stacked
+from equate_lib.models.catalogue import TITLES
+from equate_lib.results.suppression import hidden_cells
+from equate_lib.scoring.booklets import Roster
+
+NOT_REPORTED = "Not reported"
+CODES = sorted(Code)[:-1]
+
+
+def describe_test(test: Test) -> Tables:
+    tables = gathered(
+        {
+            name: labelled(frame, form=form)
+            for name, frame in _describe_form(test, test.forms[form], students).items()
+        }
+        for form, students in test.students.items()
+    )
+    return tables | {"forms": pd.DataFrame([_outline(test, form) for form in test.forms.values()])}
+
+
+def model_counts(form: Form) -> str:
+    models = Counter(
+        TITLES[e.item.model.name] for e in form.entries.values() if e.role != "unscored"
+    )
+    return ", ".join(f"{model} × {count}" for model, count in models.most_common())
+
+
+def _outline(test: Test, form: Form) -> dict[str, Any]:
+    sources = ["responses"] * form.has_responses + ["parameters"] * (form.given is not None)
+
+    return {
+        "form": form.name,
+        "year": test.years[form.name] or np.nan,
+        "source": " and ".join(sources) or "pre-equated",
+        "link_to": "" if form.name == test.config.base else test.config.link_target(form.name),
+        "items": len(form.entries),
+        "models": model_counts(form),
+        "versions": len(form.versions),
+    }
+
+
+def group_codes(group: Labelled) -> tuple[list[str], Integers]:
+    """The groups that occur, with a blank as a last group of its own so that totals add up."""
+    labels = np.array([*group.labels, NOT_REPORTED])
+    codes = group.codes.astype(np.intp) % (len(group.labels) + 1)
+    present = np.bincount(codes, minlength=len(labels)) > 0
+    return labels[present].tolist(), (present.cumsum() - 1)[codes]
+
+
+def _describe_form(test: Test, form: Form, students: Students) -> Tables:
+    sample, entries = students.sample(), list(form.entries.values())
+    weights = np.array([entry.weight * entry.counts for entry in entries])
+    items, figures = describe(sample.scores(entries), weights, sample.raw)
+    items.loc[[entry.item.points is None for entry in entries], "mean":] = np.nan
+    if not weights.any():
+        figures = dict.fromkeys(figures, np.nan)
+    checks, options = [], []
+    for entry, weight, row in zip(entries, weights, items.to_dict("records"), strict=True):
+        table = score_table(entry)
+        points = np.append(table[: len(entry.answers)], table[-len(Code) :])
+        answers = answer_statistics(
+            sample.answers[sample.items.index(entry.item.id)], points, sample.raw, weight
+        )
+        checks.append(_check(entry, row, answers, points, test.config.flags))
+        if entry.has_options:
+            own = answers[: len(entry.answers)]
+            options.append(
+                labelled(
+                    own[["share", "r"]],
+                    item=entry.item.id,
+                    option=[x.upper() for x in entry.answers],
+                    is_key=points[: len(own)] > 0,
+                )
+            )
+    items = pd.concat([items, pd.DataFrame(checks)], axis=1)
+    # With so few students, a mean or a share is as good as a record.
+    if len(sample) < test.config.min_cell:
+        figures, options = dict.fromkeys(figures, np.nan), []
+    items.loc[
+        items["n"] < test.config.min_cell,
+        [*items.loc[:, "n":"alpha_if_dropped"], "p", *(c.name.lower() for c in CODES)],
+    ] = np.nan
+    too_few = Roster.of(form, students, test.config.scoring.min_items).too_few_items()
+    return {
+        "form_statistics": pd.DataFrame(
+            [
+                {
+                    "n": len(sample),
+                    **figures,
+                    "n_scored": int((~too_few).sum()),
+                    "n_too_few_items": int(too_few.sum()),
+                    "items": int((weights > 0).sum()),
+                }
+            ]
+        ),
+        "item_statistics": items,
+        "options": stacked(options),
+        "exclusions": _exclusions(students),
+        "make_up": stacked(
+            _make_up(name, group, ~too_few, students.in_sample, test.config.min_cell)
+            for name, group in students.groups.items()
+        ),
+    }
+
+
+def _check(
+    entry: Entry, row: dict[Any, Any], answers: pd.DataFrame, points: Integers, limits: Flags
+) -> dict[str, Any]:
+    """One item's flags, and what its key should be if it looks wrong."""
+    count, scores = len(entry.answers), entry.item.points or (0,)
+    p = (row["mean"] - min(scores)) / (max(scores) - min(scores) or np.nan)
+    coded = {
+        code.name.lower(): share
+        for code, share in zip(CODES, answers["share"][count:], strict=True)
+    }
+    distractors = (
+        answers["r"][:count][points[:count] == 0].dropna()
+        if entry.has_options and entry.key
+        else pd.Series()
+    )
+    attractive = is_clear(distractors.max(), row["n"]) if len(distractors) else False
+    likely = (
+        entry.answers[distractors.index.to_numpy()[distractors.argmax()]].upper()
+        if attractive and not distractors.max() <= row["r_rest"]
+        else ""
+    )
+    suspect = entry.role != "unscored" and bool(likely or is_clear(-row["r_rest"], row["n"]))
+    shares: Sequence[float] = answers["share"].groupby(points[:-1]).sum().tolist()
+    flags = {
+        "hard": p < limits.p[0],
+        "easy": p > limits.p[1],
+        "low correlation": row["r_total"] < limits.r_total or row["sd"] == 0,
+        "many omits": coded["omitted"] > limits.omitted,
+        "rare score": not entry.has_options and count > 2 and min(shares) < limits.rare_score,
+        "attractive distractor": attractive and not likely,
+        "suspect key": suspect,
+    }
+    return {
+        "flags": "; ".join(name for name, raised in flags.items() if raised),
+        "role": entry.role,
+        "max_score": max(scores) or np.nan,
+        "p": p,
+        "key": entry.key,
+        "suspect_key": suspect,
+        "likely_key": likely,
+        **coded,
+    }
+
+
+def _exclusions(students: Students) -> pd.DataFrame:
+    records = len(students) + sum(n for _, n, scored in students.exclusions if not scored)
+    table = pd.DataFrame(
+        [("Records read", 0, True), *students.exclusions],
+        columns=["rule", "excluded", "still_scored"],
+    )
+    return table.assign(remaining=records - table["excluded"].cumsum())
+
+
+def _make_up(
+    variable: str, group: Labelled, scored: Mask, in_sample: Mask, fewest: int
+) -> pd.DataFrame:
+    labels, codes = group_codes(group)
+    everyone = np.bincount(codes[scored], minlength=len(labels))
+    sampled = np.bincount(codes[in_sample], minlength=len(labels))
+    hidden = hidden_cells(everyone, fewest)
+    return pd.DataFrame(
+        {
+            "variable": variable,
+            "group": labels,
+            "n_scored": np.where(hidden, np.nan, everyone),
+            "percent_of_scored": np.where(hidden, np.nan, ratio(100 * everyone, everyone.sum())),
+            "percent_of_sample": np.where(
+                hidden | hidden_cells(sampled, fewest),
+                np.nan,
+                (100 * sampled / sampled.sum()).round(1),
+            ),
+        }
+    )

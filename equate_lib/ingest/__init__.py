@@ -1,0 +1,1 @@
+"""A test's responses, map and parameter files, read and checked once."""

@@ -1,0 +1,148 @@
+"""What every format's reader is given, and what it hands back for each item."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from equate_lib.errors import InputError, Problems
+from equate_lib.models.catalogue import MODELS
+from equate_lib.readers.table import Table, fold, is_blank, number, read_table, read_text
+
+ITEM_HEADERS = ("item", "item_id", "item id", "id")
+HEADERS = (*ITEM_HEADERS, "model", "a", "b", "a1", "b1", "measure")
+AS_TABLE = "Give the parameters as a table with columns item, model, D, a, b, c, b1, b2 and so on."
+CUT_OFF = "The file is cut off or damaged: export it again."
+
+_LARGEST = 1e6
+_SPECIAL_CASES = {"2pl": ("rasch", "1pl"), "gpcm": ("pcm",)}
+_GUARD_APOSTROPHE = re.compile(r"^'(?=[=+\-@'])")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One item as its file has it. `model` is empty and `D` is None where nothing says."""
+
+    label: str
+    row: int
+    model: str
+    values: dict[str, float]
+    D: float | None = 1.0
+    min_score: int = 0
+    carried: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def needs_D(self) -> bool:
+        """Rasch, partial credit and nominal items are in logits unless something says not."""
+        return self.model in MODELS and MODELS[self.model].metric(1.7) != 1
+
+    @property
+    def takes_D(self) -> bool:
+        """Whether the config's D applies, as it does to a Rasch slope written as 1 / 1.7."""
+        return self.needs_D or self.values.get("a", 1) != 1
+
+
+@dataclass(frozen=True)
+class Source:
+    """A parameter file with what the config and the test map say about it."""
+
+    path: Path
+    label: str
+    D: float | None  # stated for this file
+    assumed_D: float | None  # for the items whose D the file leaves unsaid
+    steps: Path | None
+    sheet: str | None
+    models: Mapping[str, str]  # by folded item id
+    names: Mapping[str, str]  # by folded label
+    problems: Problems
+
+    @cached_property
+    def table(self) -> Table:
+        return read_table(self.path, expect=HEADERS, label=self.label, sheet=self.sheet)
+
+    @cached_property
+    def text(self) -> str:
+        if self.sheet is not None:
+            raise InputError(f"{self.label} is read as text, which has no sheets. Remove `sheet`.")
+        return read_text(self.path, label=self.label)
+
+    @cached_property
+    def preview(self) -> str:
+        """The text, or nothing for a file that is left to the table reader."""
+        try:
+            return self.text
+        except InputError:
+            return ""
+
+    def item_id(self, label: str) -> str:
+        return self.names.get(fold(label), label)
+
+    def mapped_model(self, label: str) -> str:
+        return fold(self.models.get(fold(self.item_id(label)), ""))
+
+    def narrowed(self, label: str, model: str, slope: float) -> str:
+        """The test map's model, where it is a special case that the program writes as `model`."""
+        mapped = self.mapped_model(label)
+        if mapped not in _SPECIAL_CASES.get(model, ()):
+            return model
+        return mapped if MODELS[mapped].slope != "unit" or slope == 1 else model
+
+
+def numbered_lines(text: str) -> list[tuple[int, str]]:
+    """The lines that have something in them, counted from 1."""
+    return [(row, line) for row, line in enumerate(text.split("\n"), 1) if line.strip()]
+
+
+def unguarded(text: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from taking our text for a formula."""
+    return _GUARD_APOSTROPHE.sub("", text)
+
+
+def read_number(text: str, place: str) -> float:
+    value = number(text)
+    if value is None:
+        raise InputError(f"{place}: '{text.strip()[:40]}' is not a number. Correct it.")
+    if abs(value) > _LARGEST:
+        raise InputError(f"{place}: {value:g} is too large for an item parameter. Correct it.")
+    return value
+
+
+def read_count(text: str, place: str) -> int:
+    value = read_number(text, place)
+    if value < 0 or not value.is_integer():
+        raise InputError(f"{place}: {value:g} is not a whole number from 0 up. Correct it.")
+    return int(value)
+
+
+def has_numbers(records: Sequence[Mapping[str, str]], column: str) -> bool:
+    return any(number(record[column]) is not None for record in records)
+
+
+def read_cells(record: Mapping[str, str], columns: Sequence[str], place: str) -> dict[str, float]:
+    """The numbers in those of the columns that are filled."""
+    problems = Problems()
+    values = {}
+    for name in columns:
+        if not is_blank(record.get(name, "")):
+            with problems.gather():
+                values[name] = read_number(record[name], f"{place}, column {name}")
+    problems.raise_any()
+    return values
+
+
+def from_intercepts(
+    model: str, categories: int, params: Sequence[float], place: str
+) -> dict[str, float]:
+    """The table's values for parameters in the model's own slope-intercept form."""
+    if MODELS[model].ordered and abs(params[0]) < 1 / _LARGEST:
+        raise InputError(f"{place}: the slope is 0, so there is no difficulty. Remove the item.")
+    values = MODELS[model].to_table(np.array([params]), 1)[0].tolist()
+    return dict(zip(MODELS[model].columns(categories), values, strict=True))
+
+
+def unsupported(place: str, variant: str, remedy: str = AS_TABLE) -> InputError:
+    """For a layout that there was no real file to check a reader against."""
+    return InputError(f"{place}: {variant} cannot be read. {remedy}")

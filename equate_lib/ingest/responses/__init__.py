@@ -1,0 +1,1 @@
+"""Response files, in every layout, as scored students."""

@@ -1,0 +1,89 @@
+"""Several files of one form as one sheet: stacked if they share items, else joined by id."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from equate_lib.arrays import Integers
+from equate_lib.config.schema import TestConfig
+from equate_lib.errors import InputError, Problems, listing
+from equate_lib.ingest.responses.response_file import (
+    Cells,
+    ResponseFile,
+    first_rows,
+    number_ids,
+    stack,
+)
+
+
+def combine(sheets: Sequence[ResponseFile], config: TestConfig, *, versions: bool) -> ResponseFile:
+    if sum(len(s.items) for s in sheets) == len({key for s in sheets for key in s.items}):
+        return _joined(sheets, config)
+    files = sheets[0].files
+    problems = Problems()
+    problems.found += _lacking(files, [s.others for s in sheets], "Add it under the same name.")
+    if config.blank != "not_presented" and not versions:
+        remedy = "Add the columns, give the map versions, or set blank: not_presented."
+        problems.found += _lacking(files, [s.items for s in sheets], remedy)
+    problems.raise_any()
+    return stack(sheets)
+
+
+def _lacking(files: Sequence[str], columns: list[dict[str, Cells]], remedy: str) -> list[str]:
+    every = {key: cells.name for each in columns for key, cells in each.items()}
+    return [
+        f"{file} lacks {listing(lacking)}, which the form's other files have. {remedy}"
+        for file, each in zip(files, columns, strict=True)
+        if (lacking := [name for key, name in every.items() if key not in each])
+    ]
+
+
+def _joined(sheets: Sequence[ResponseFile], config: TestConfig) -> ResponseFile:
+    """Files with the same students and other items, as machine-scored and hand-scored."""
+    if config.id_column == "none":
+        raise InputError(
+            f"{sheets[0].label} hold different items, so they need an id_column to be joined by."
+        )
+    everyone = stack([replace(sheet, items={}, others={}) for sheet in sheets])
+    numbers = number_ids(everyone.ids)
+    joined, problems = everyone.take(first_rows(numbers)), Problems()
+    own_numbers = np.split(numbers, np.cumsum([len(sheet) for sheet in sheets])[:-1])
+    _require_matching_ids(joined, own_numbers)
+    for file, sheet, own in zip(joined.files, sheets, own_numbers, strict=True):
+        row = np.full(len(joined), -1)
+        row[own] = np.arange(len(own))
+        if (repeated := row[own] != np.arange(len(own))).any():
+            problems.add(
+                f"{sheet.place(repeated)}: a later row has the same student id. "
+                "Files that are joined need each student once."
+            )
+        if (row < 0).any() and config.blank != "not_presented":
+            problems.add(
+                f"{joined.place(row < 0)}: the student is not in {file}. "
+                "Add a row there, with blanks or codes, or set blank: not_presented."
+            )
+        joined.items.update({key: cells.take(row) for key, cells in sheet.items.items()})
+        joined.others.update(
+            {key: x.take(row) for key, x in sheet.others.items() if key not in joined.others}
+        )
+    problems.raise_any()
+    return joined
+
+
+def _require_matching_ids(joined: ResponseFile, own_numbers: Sequence[Integers]) -> None:
+    """Ids that are written another way in one file would make two students of one."""
+    in_files = np.bincount(np.concatenate([np.unique(own) for own in own_numbers]))
+    bare = number_ids(pc.utf8_ltrim(joined.ids, "0"))
+    if (twins := (np.bincount(bare)[bare] > 1) & (in_files < len(own_numbers))).any():
+        raise InputError(
+            f"{joined.place(twins)}: another file has this id with more or fewer leading zeros, "
+            "as when a spreadsheet has saved ids as numbers. Write the ids alike in every file."
+        )
+    for file, own in zip(joined.files, own_numbers, strict=True):
+        if (in_files[own] == 1).all():
+            raise InputError(
+                f"{file} shares neither an item nor a student id with the form's other files. "
+                "Write the ids alike in every file, or make it a form of its own."
+            )

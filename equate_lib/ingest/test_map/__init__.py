@@ -1,0 +1,1 @@
+"""Which items stand on which forms, and what each is."""

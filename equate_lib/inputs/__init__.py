@@ -1,1 +1,0 @@
-"""The config and the users' files. Everything is validated here, once."""

@@ -1,0 +1,1 @@
+"""Any container of a table, as columns of text."""

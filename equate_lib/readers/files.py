@@ -1,0 +1,103 @@
+"""From a path to text, with a plain message for whatever goes wrong on the way."""
+
+import gzip
+import math
+import re
+import stat
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from equate_lib.errors import InputError
+from equate_lib.readers import limits
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19\x1b-\x1f]")
+_BLOCK_BYTES = 1 << 22
+_HELD_ON_TRUST_BYTES = 1 << 29
+
+
+def require_file(path: Path, label: str) -> None:
+    """Refuse anything but a readable file with something in it."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            kind = "folder" if path.is_dir() else "device or pipe"
+            raise InputError(f"{label} is a {kind}. Give the path of a file.")
+        path.open("rb").close()
+    except FileNotFoundError:
+        raise InputError(
+            f"{label} was not found. Correct the path: one in a config starts at the "
+            "config's folder."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"{label} cannot be read: {error.strerror}. Check its path and permissions."
+        ) from None
+    if not status.st_size:
+        raise empty_file(label)
+    limits.require_within(status.st_size, limits.MAX_TEXT_BYTES, "bytes", label)
+
+
+def empty_file(label: str) -> InputError:
+    return InputError(f"{label} is empty. Export or copy it again.")
+
+
+@contextmanager
+def reading(label: str, kind: str, *faults: type[Exception]) -> Iterator[None]:
+    """Restate a library's complaint, whose own words might quote a student's record."""
+    caught: tuple[type[Exception], ...] = (OSError, *faults)
+    try:
+        yield
+    except InputError:
+        raise
+    except caught:
+        raise InputError(
+            f"{label} cannot be read as {kind}: it is cut off, damaged or of another kind "
+            "than its name says. Export or copy it again."
+        ) from None
+
+
+def load_text(path: Path, label: str, most: int = limits.MAX_TEXT_BYTES) -> str:
+    """The content of a text file, gzipped or not, of at most so many bytes."""
+    require_file(path, label)
+    if path.suffix.lower() == ".gz":
+        with reading(label, "gzip", EOFError, zlib.error):
+            content = _gunzip(path, label, most)
+    else:
+        with reading(label, "text"):
+            limits.require_within(path.stat().st_size, most, "bytes", label)
+            content = path.read_bytes()
+    # Codes and ids are not prose, and judged as prose good UTF-8 can lose to Windows-1252.
+    # So every encoding that fits is let through, and the strictest of them is taken.
+    fitting = from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    match = min(fitting, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    text = str(match)
+    if match is None or "\0" in text or _CONTROL_CHARACTER.search(text, 0, 4096):
+        raise InputError(
+            f"{label} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 or, if it "
+            "is a workbook or a compressed file, give it its proper suffix (.xlsx, .gz)."
+        )
+    # Older scanning software ends a file with Ctrl-Z.
+    return text.removeprefix("\ufeff").removesuffix("\x1a")
+
+
+def _gunzip(path: Path, label: str, most: int) -> bytes:
+    with path.open("rb") as packed, gzip.open(packed) as unpacked:
+        blocks = []
+        while block := unpacked.read(_BLOCK_BYTES):
+            limits.require_expansion(unpacked.tell(), packed.tell(), label)
+            limits.require_within(unpacked.tell(), most, "bytes of content", label)
+            blocks.append(block)
+            if unpacked.tell() > _HELD_ON_TRUST_BYTES:
+                blocks.clear()
+        if unpacked.tell() <= _HELD_ON_TRUST_BYTES:
+            return b"".join(blocks)
+        # Very large content is measured first and kept only once it is known to end.
+        unpacked.seek(0)
+        return unpacked.read()

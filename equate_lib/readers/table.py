@@ -1,0 +1,197 @@
+"""The one entrance for a user's tables: any container in, columns of text out.
+
+It knows nothing of items or scores. Messages give row numbers and never the cells of a row, which
+could be a student's record.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from equate_lib.errors import InputError, Problems, listing
+from equate_lib.readers import limits
+from equate_lib.readers.cells import fold, is_blank, number
+from equate_lib.readers.columns import Column, Integers, characters, encode, lengths, take, trimmed
+from equate_lib.readers.datasets import read_parquet, read_spss_or_sas
+from equate_lib.readers.delimited import read_delimited
+from equate_lib.readers.files import load_text
+from equate_lib.readers.fixed_width import read_positions
+from equate_lib.readers.header import Grid, matches, no_header, no_rows
+
+__all__ = ["Table", "fold", "is_blank", "number", "read_fixed_width", "read_table", "read_text"]
+
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """At least one row of text under distinct headers. An unnamed first column is named ""."""
+
+    label: str
+    names: tuple[str, ...]
+    _columns: tuple[Column, ...] = field(repr=False)  # untrimmed
+    row_numbers: Integers = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def row_number(self, index: int) -> int:
+        """The row as a spreadsheet shows it, counting titles and empty rows."""
+        return int(self.row_numbers[index])
+
+    def find(self, name: str) -> str | None:
+        """The header that equals the name apart from case and spacing."""
+        position = self._positions.get(fold(name))
+        return None if position is None else self.names[position]
+
+    def text(self, name: str) -> pa.Array:
+        """The trimmed cells of a column, with "" for an empty one."""
+        return trimmed(self._columns[self._position(name)])
+
+    def distinct(self, name: str) -> tuple[list[str], Integers]:
+        """The trimmed labels that occur, and each row's index into them.
+
+        Labels may repeat after trimming. The indices are read-only and may be as narrow as uint8.
+        """
+        labels, indices = encode(self._columns[self._position(name)])
+        return [label.strip() for label in labels], indices
+
+    def records(self) -> list[dict[str, str]]:
+        """The rows of a small table as trimmed text, keyed by folded header."""
+        columns = [trimmed(column).to_pylist() for column in self._columns]
+        return [dict(zip(self._positions, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def split(self, name: str, into: Sequence[str]) -> "Table":
+        """Replace a column of response strings by one column for each character.
+
+        A space is a blank response, and an empty cell is blank throughout.
+        """
+        at = self._position(name)
+        strings = self._columns[at]
+        names = (*self.names[:at], *(each.strip() for each in into), *self.names[at + 1 :])
+        limits.require_shape(len(self), len(names), self.label)
+        problems = _repeated_headers(names, range(1, len(names) + 1), self.label)
+        sizes, filled = lengths(strings), lengths(pc.utf8_rtrim_whitespace(strings))
+        for wrong, found, remedy in (
+            (filled > len(into), filled, "Check the list of items against the file's layout."),
+            ((filled > 0) & (sizes < len(into)), sizes, "Give every blank a space or a code."),
+        ):
+            if wrong.any():
+                problems.add(
+                    f"{self.label}, column {self.names[at]}, row "
+                    f"{listing(self.row_numbers[wrong])}: the string has length "
+                    f"{listing(np.unique(found[wrong]))} where {len(into)} is expected. {remedy}"
+                )
+        problems.raise_any()
+        columns = (*self._columns[:at], *characters(strings, len(into)), *self._columns[at + 1 :])
+        return replace(self, names=names, _columns=columns)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {fold(name): position for position, name in enumerate(self.names)}
+
+    def _position(self, name: str) -> int:
+        if fold(name) not in self._positions:
+            raise InputError(
+                f"{self.label} has no column {name}. Add it, or correct the name in the config."
+            )
+        return self._positions[fold(name)]
+
+
+def read_table(
+    path: Path, *, expect: Collection[str] = (), label: str | None = None, sheet: str | None = None
+) -> Table:
+    """Read delimited text, gzipped or not, a workbook, Parquet, SPSS or SAS, going by the suffix.
+
+    The header is a row holding one of the names in `expect`: among several, the one that spans the
+    table and holds the most. With no names it is the first row that spans the table.
+    """
+    label = label or path.name
+    suffix = path.suffix.lower()
+    if suffix in _WORKBOOK_SUFFIXES:
+        from equate_lib.readers.workbook import read_workbook
+
+        grid = read_workbook(path, label, expect, sheet)
+    elif sheet is not None:
+        raise InputError(f"{label} is not a workbook, so it has no sheet {sheet}. Name no sheet.")
+    elif suffix == ".parquet":
+        grid = read_parquet(path, label)
+    elif suffix in (".sav", ".sas7bdat", ".xpt"):
+        grid = read_spss_or_sas(path, label)
+    else:
+        grid = read_delimited(path, label, expect)
+    if expect and not matches(grid.header, expect):
+        raise no_header(label, expect)
+    return _tidy(grid, label)
+
+
+def read_fixed_width(
+    path: Path, columns: Mapping[str, tuple[int, int]], *, label: str | None = None, skip: int = 0
+) -> Table:
+    """Read each column from its first to its last character position, counted from 1."""
+    label = label or path.name
+    return _tidy(read_positions(path, label, columns, skip), label)
+
+
+def read_text(path: Path, *, label: str | None = None) -> str:
+    """A small text file, such as a config or a parameter file, with "\\n" for every line end."""
+    text = load_text(path, label or path.name, limits.MAX_SMALL_FILE_BYTES)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _tidy(grid: Grid, label: str) -> Table:
+    """Drop empty rows and columns, and require a header of its own over each column left."""
+    rows = _filled_rows(grid)
+    if not len(rows):
+        raise no_rows(label)
+    names: dict[int, str] = {}
+    unnamed = []
+    for at, (name, column) in enumerate(zip(grid.header, grid.columns, strict=True)):
+        if name.strip():
+            names[at] = name.strip()
+        elif (filled := np.flatnonzero(lengths(trimmed(column)))).size:
+            if names:
+                unnamed.append((at + 1, grid.row_numbers[filled[0]]))
+            else:
+                names[at] = ""
+    problems = _repeated_headers(list(names.values()), [at + 1 for at in names], label)
+    for position, row in unnamed:
+        problems.add(
+            f"{label}, column {position}: there is data, first in row {row}, but no header. "
+            "Name the column or remove it."
+        )
+    problems.raise_any()
+    for at in names:
+        # One at a time, so that the table is never held twice.
+        grid.columns[at] = take(grid.columns[at], rows)
+    columns = tuple(grid.columns[at] for at in names)
+    return Table(label, tuple(names.values()), columns, grid.row_numbers[rows])
+
+
+def _filled_rows(grid: Grid) -> Integers:
+    everything = empty = np.arange(len(grid.row_numbers))
+    for column in grid.columns:
+        if len(empty):
+            empty = empty[lengths(trimmed(take(column, empty))) == 0]
+    return np.delete(everything, empty)
+
+
+def _repeated_headers(names: Sequence[str], positions: Sequence[int], label: str) -> Problems:
+    places = defaultdict(list)
+    for name, position in zip(names, positions, strict=True):
+        places[fold(name)].append((name, position))
+    problems = Problems()
+    for same in places.values():
+        if len(same) > 1:
+            problems.add(
+                f"{label}, columns {listing(position for _, position in same)}: the header "
+                f"{same[0][0]} is repeated. Give each column a name of its own, "
+                "by more than case or spacing."
+            )
+    return problems

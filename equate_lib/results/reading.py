@@ -1,0 +1,69 @@
+"""Tables that a run wrote, read back: earlier years' impact, or a replicator's results."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from equate_lib.errors import InputError, listing
+from equate_lib.readers.table import fold, is_blank, number, read_table, read_text
+
+TRUE = ("true", "yes", "y")
+TEXT_COLUMNS = {
+    "form",
+    "item",
+    "method",
+    "kind",
+    "version",
+    "level",
+    "variable",
+    "group",
+    "focal",
+    "model",
+    "choice",
+}
+
+
+def read_result(path: Path, label: str) -> pd.DataFrame:
+    """Numbers as floats, flags as booleans, and names as text, under folded headers."""
+    if len(read_text(path, label=label).strip().splitlines()) == 1:
+        return pd.DataFrame()
+    table = read_table(path, label=label, expect=TEXT_COLUMNS | {"raw", "rule"})
+    columns: dict[str, list[object]] = {}
+    for name in filter(None, table.names):
+        cells = [re.sub(r"^'(?=[=+\-@'])", "", text) for text in table.text(name).to_pylist()]
+        filled = [text for text in cells if not is_blank(text)]
+        key = re.sub("[ -]", "_", fold(name))
+        if key in TEXT_COLUMNS:
+            columns[key] = list(cells)
+        elif all(number(text) is not None for text in filled):
+            columns[key] = [float("nan") if (x := number(text)) is None else x for text in cells]
+        elif all(fold(text) in (*TRUE, "false", "no", "n") for text in filled):
+            columns[key] = [fold(text) in TRUE for text in cells]
+        else:
+            columns[key] = list(cells)
+    return pd.DataFrame(columns)
+
+
+def read_history(table: str, path: Path, label: str) -> pd.DataFrame:
+    """An earlier run's impact or cuts."""
+    frame = read_result(path, label)
+    needed = [
+        "form",
+        "year",
+        "level",
+        *(["group", "percent"] if table == "impact" else ["raw_cut", "percent_at_or_above"]),
+    ]
+    if len(frame) and (absent := [name for name in needed if name not in frame]):
+        raise InputError(
+            f"{label} has no column {listing(absent)}. "
+            "Under history, name folders that `equate run` wrote."
+        )
+    if len(frame) and not (
+        pd.api.types.is_float_dtype(frame["year"]) and frame["year"].notna().any()
+    ):
+        raise InputError(
+            f"{label} has no years, so it cannot be placed in time. "
+            "Run it again with a year in its config."
+        )
+    return frame

@@ -1,0 +1,82 @@
+"""New raw scores as base raw scores: by every linking method, and by the classical methods."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from equate_lib.design import Form
+from equate_lib.equating import Tables, Test, labelled, stacked
+from equate_lib.linking.anchors import Estimates
+from equate_lib.linking.chain import LinkedForm
+from equate_lib.linking.methods import Links
+from equate_lib.scoring.booklets import booklet_groups
+from equate_lib.scoring.cross_check import classical_conversions
+from equate_lib.scoring.observed_score import observed_score_equivalents, synthetic_population
+from equate_lib.scoring.summed import RawScale
+from equate_lib.scoring.true_score import TestCurve, true_score_derivatives, true_score_equivalents
+from equate_lib.screening.anchor_screening import Screening
+
+
+def convert_scores(test: Test, screening: Screening, links: Links) -> Tables:
+    base, frames = test.forms[test.config.base], []
+    for form in list(test.forms.values())[1:]:
+        for versions, ids in booklet_groups(form):
+            parts = []
+            for method, solution in links.solutions.items():
+                if form.name in solution.placements and (
+                    method == links.official or not form.pre_equated
+                ):
+                    new = solution.placements[form.name]
+                    reference = (
+                        new
+                        if form.pre_equated and test.config.link_target(form.name) == base.name
+                        else solution.placements[base.name]
+                    )
+                    label = "pre_equated" if form.pre_equated else method
+                    parts += [
+                        labelled(x, method=label)
+                        for x in _by_model(test, form, ids, new, reference)
+                    ]
+            parts += classical_conversions(test, screening, form, ids)
+            frames += [
+                labelled(part, form=form.name).assign(version=version.upper())
+                for version in versions
+                for part in parts
+            ]
+    return {"conversion": stacked(frames)}
+
+
+def _scored(form: Form, ids: tuple[str, ...], placement: LinkedForm) -> Estimates:
+    own = placement.estimates.select(ids)
+    return Estimates(form.scored_items(ids, own.items), own.errors)
+
+
+def _by_model(
+    test: Test, form: Form, ids: tuple[str, ...], placed: LinkedForm, reference: LinkedForm
+) -> Iterator[pd.DataFrame]:
+    new, base_form = _scored(form, ids, placed), test.forms[test.config.base]
+    raw, curve = RawScale.of(new.items.layout).scores, TestCurve.of(new.items)
+    theta = curve.invert(raw)
+    table = pd.DataFrame({"kind": "true_score", "raw": raw, "theta": theta, "equated": np.nan})
+    # A pool of items has no raw score to equate to; a base with versions is taken at its first.
+    if not (base_ids := next(iter(base_form.booklets().values()), ())):
+        yield table
+        return
+    base, inside = _scored(base_form, base_ids, reference), ~np.isnan(theta)
+    table["equated"] = true_score_equivalents(curve, base.items, raw, theta)
+    by_new, by_base = true_score_derivatives(new.items, base.items, theta[inside])
+    errors = by_new @ new.errors + by_base @ base.errors
+    for column, anchors in (("se", False), ("se_anchors", True)):
+        table.loc[inside, column] = errors.only(anchors=anchors).standard_errors()
+    yield table
+    population = synthetic_population(
+        placed.population, reference.population, test.config.scoring.new_weight
+    )
+    yield pd.DataFrame(
+        {
+            "kind": "observed_score",
+            "raw": raw,
+            "equated": observed_score_equivalents(new.items, base.items, population),
+        }
+    )

@@ -1,0 +1,157 @@
+"""The official results of each form: score tables, cuts, impact, and every student's record."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from equate_lib import equating
+from equate_lib.arrays import Array
+from equate_lib.equating import Tables, Test, gathered, labelled, stacked
+from equate_lib.linking.chain import LinkedForm
+from equate_lib.linking.methods import Links
+from equate_lib.results.suppression import hidden_cells
+from equate_lib.scoring.booklets import (
+    Booklet,
+    Roster,
+    booklets,
+    pattern_abilities,
+    student_records,
+)
+from equate_lib.scoring.classification import decision_quality
+from equate_lib.scoring.impact import (
+    impact_table,
+    level_counts,
+    level_numbers,
+    percent_reaching,
+    previous_forms,
+    with_history,
+    with_previous,
+)
+from equate_lib.scoring.score_table import Standards, table_csem
+from equate_lib.scoring.sensitivity import sensitivity
+from equate_lib.screening.anchor_screening import Screening
+
+# Tables of earlier runs, each after its name.
+History = Sequence[tuple[str, pd.DataFrame]]
+
+
+def score_forms(
+    test: Test, screening: Screening, links: Links, history: History
+) -> tuple[Tables, dict[str, pd.DataFrame]]:
+    """The shareable tables, and for each form a row for each student."""
+    standards, parts, records = equating.standards(test.config), [], {}
+    base = screening.calibrations[test.config.base]
+    # Last year's scores came from the base's own parameters, whatever method is official now.
+    placements = {**links.placements, test.config.base: LinkedForm(base.estimates, base.population)}
+    theta = _plot_range(placements)
+    for name, form in test.forms.items():
+        placement, roster = placements[name], None
+        reaching: Array = np.full(len(standards.cuts), np.nan)
+        tables = booklets(form, placement, standards)
+        own: Tables = {
+            "score_table": stacked(
+                x.table.assign(version=v.upper()) for x in tables for v in x.versions
+            ),
+            "curves": stacked(_curves(x, theta, standards) for x in tables[:1]),
+        }
+        if students := test.students.get(name):
+            roster = Roster.of(form, students, test.config.scoring.min_items)
+            scores = roster.theta(tables, standards)
+            csem = roster.csem(tables, scores, standards)
+            ability = pattern_abilities(test, form, placement)
+            ability[:, roster.too_few_items()] = np.nan
+            records[name] = student_records(test, form, scores, csem, ability, standards)
+            own["abilities"] = _distribution(ability[0], theta, test.config.min_cell)
+            if standards.cuts and tables:
+                levels = level_numbers(scores, standards)
+                own["impact"] = impact_table(students, levels, standards, test.config.min_cell)
+                counts = level_counts(levels, standards)
+                reaching = percent_reaching(
+                    counts, hidden_cells(counts, test.config.min_cell, ordered=True)
+                )
+        if standards.cuts:
+            own["cuts"] = stacked(_cuts(x, placement, standards, reaching) for x in tables)
+        part = {
+            key: labelled(frame, form=name, year=test.years[name] or np.nan)
+            for key, frame in own.items()
+        }
+        if standards.cuts and name in test.linked_forms:
+            part["sensitivity"] = sensitivity(test, screening, links, form, roster, standards)
+        parts.append(part)
+    return _over_time(test, gathered(parts), history), records
+
+
+def _over_time(test: Test, tables: Tables, history: History) -> Tables:
+    if not len(tables.get("cuts", ())):
+        return tables
+    cuts = with_history(tables["cuts"], [x for name, x in history if name == "cuts"])
+    previous, limit = previous_forms(test, cuts), test.config.flags.impact_move
+    cuts = with_previous(cuts, previous, ["level"], ["raw_cut", "percent_at_or_above"])
+    move = cuts["percent_at_or_above"] - cuts["previous_percent_at_or_above"]
+    tables = tables | {"cuts": cuts.assign(move=move, large_move=move.abs() > limit)}
+    if "impact" in tables:
+        impact = with_previous(
+            with_history(tables["impact"], [x for name, x in history if name == "impact"]),
+            previous,
+            ["variable", "group", "level"],
+            ["percent"],
+        )
+        move = impact["percent"] - impact["previous_percent"]
+        tables["impact"] = impact.assign(move=move, large_move=move.abs() > limit)
+    return tables
+
+
+def _cuts(
+    booklet: Booklet, placement: LinkedForm, standards: Standards, reaching: Array
+) -> pd.DataFrame:
+    theta = standards.theta_cuts
+    levels = standards.level_numbers(booklet.table["theta"].to_numpy())
+    accuracy, consistency = decision_quality(booklet.items, placement.population, levels, theta)
+    csem = table_csem(booklet.items, booklet.table, theta, standards)
+    table = pd.DataFrame(
+        {
+            "level": list(standards.cuts),
+            "scale_cut": list(standards.cuts.values()) if standards.scale else np.nan,
+            "theta_cut": theta,
+            "raw_cut": booklet.raw_cuts(standards),
+            "max_raw": booklet.table["raw"].max(),
+            "csem": standards.points_per_theta * csem,
+            "accuracy": accuracy,
+            "consistency": consistency,
+            "percent_at_or_above": reaching,
+        }
+    )
+    return stacked(labelled(table, version=version.upper()) for version in booklet.versions)
+
+
+def _plot_range(placements: Mapping[str, LinkedForm]) -> Array:
+    populations = [placement.population for placement in placements.values()]
+    centre = round(float(np.median([x.mean for x in populations])))
+    low = min(centre - 4, *(np.floor(x.mean - 3 * x.sd) for x in populations))
+    high = max(centre + 4, *(np.ceil(x.mean + 3 * x.sd) for x in populations))
+    return np.linspace(low, high, 41)
+
+
+def _curves(booklet: Booklet, theta: Array, standards: Standards) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "theta": theta,
+            "true_score": booklet.items.true_scores(theta),
+            "information": booklet.items.information(theta).sum(axis=0),
+            "csem": table_csem(booklet.items, booklet.table, theta, standards),
+        }
+    )
+
+
+def _distribution(ability: Array, theta: Array, fewest: int) -> pd.DataFrame:
+    """A smoothed density, which shows no count; none at all for a handful of students."""
+    ability = ability[np.isfinite(ability)]
+    if len(ability) < max(2 * fewest, 2):
+        return pd.DataFrame()
+    counts, edges = np.histogram(ability, 400, (theta[0], theta[-1]))
+    width = max(ability.std() * len(ability) ** -0.2, theta[1] - theta[0])
+    kernel = np.exp(-0.5 * np.square((theta[:, None] - (edges[1:] + edges[:-1]) / 2) / width))
+    return pd.DataFrame(
+        {"theta": theta, "density": kernel @ counts / (len(ability) * width * np.sqrt(2 * np.pi))}
+    )

@@ -1,1 +1,0 @@
-"""What each workflow rule computes for one test."""

@@ -1,0 +1,66 @@
+"""What earlier releases stored still opens, and the conventions that they stood on."""
+
+import pandas as pd
+import pytest
+import yaml
+from harness import DATA, EXAMPLE, command
+
+from equate_lib.audit.migrations import corrected, defaults_then
+from equate_lib.cli import main
+from equate_lib.config.loading import load_config
+
+
+def test_an_archive_of_format_1_verifies():
+    done = command("verify", DATA / "format1.zip")
+    assert (done.returncode, "same score tables" in done.stdout) == (0, True), done.stdout
+
+
+def settings(tmp_path, earlier=None, **test):
+    test = {"base": "a", "forms": {"a": {"responses": "a.csv"}}, **test}
+    (tmp_path / "c.yaml").write_text(yaml.safe_dump({"tests": {"t": test}}))
+    return load_config(tmp_path / "c.yaml", earlier).tests["t"]
+
+
+def test_a_stored_configs_own_keys_outrank_the_defaults_of_its_time(tmp_path):
+    stated = {"linking": {"grid": {"weights": "normal"}}, "scoring": {"ability": "wle"}}
+    test = settings(tmp_path, defaults_then(1), **stated)
+    assert (test.linking.grid.weights, test.linking.hold_slope) == ("normal", "any_unit")
+    assert (test.scoring.ability, test.scoring.min_items) == ("wle", 1)
+    assert (test.calibration.population, test.sample.screen) == ("normal", False)
+
+
+def test_only_unattainable_rows_and_the_extremes_beside_them_are_excused():
+    then = pd.DataFrame(
+        {"form": "a", "version": "", "raw": [0.0, 1, 2, 3, 4], "theta": [-9.0, -2, 0, 2, 9]}
+    ).assign(scale_score=1.0, level="Low", rule=["lowest score", "", "", "", "highest score"])
+    now = then.iloc[::2].assign(theta=[-5, 0.5, 5], level="High")
+    excused = corrected("score_table", then, now)
+    assert list(excused["theta"]) == [-5, 0, 5]
+    assert set(excused["level"]) == {"Low"}
+    assert corrected("score_table", then, then.assign(theta=0.0)).equals(then)
+
+
+@pytest.mark.parametrize(
+    ("test", "weights", "population"),
+    [
+        ({}, "students", "auto"),
+        ({"linking": {"grid": {"points": 41}}}, "equal", "auto"),
+        ({"linking": {"grid": {"points": 41, "weights": "students"}}}, "students", "auto"),
+        ({"conventions": "Textbook"}, "equal", "normal"),
+        ({"conventions": "textbook", "calibration": {"population": "smooth"}}, "equal", "smooth"),
+        (
+            {"conventions": "textbook", "linking": {"grid": {"weights": "students"}}},
+            "students",
+            "normal",
+        ),
+    ],
+)
+def test_conventions_only_choose_defaults(tmp_path, test, weights, population):
+    found = settings(tmp_path, **test)
+    assert (found.linking.grid.weights, found.calibration.population) == (weights, population)
+
+
+def test_the_example_is_textbook_and_a_new_project_is_not(tmp_path):
+    main(["init", str(tmp_path)])
+    assert load_config(EXAMPLE / "config.yaml").tests["briggs"].conventions == "textbook"
+    assert "textbook" not in (tmp_path / "config.yaml").read_text()
