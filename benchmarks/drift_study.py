@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from equate_lib.calibration.forms import calibrate_form
 from equate_lib.config.schema import TestConfig
-from equate_lib.design import Entry, Form, Labelled, Students
+from equate_lib.design import Form, FormItem, Labelled, Students
 from equate_lib.equating import Test
 from equate_lib.linking.anchors import Anchors
 from equate_lib.linking.constants import find_link
@@ -78,7 +78,7 @@ def draw_test(design, rng, wobble=0.0):
             items = shifted(items, (id,), rng.normal(0, wobble))
         answers = draw_responses(items, design.abilities(year, rng), rng).categories.T
         entries = {
-            x.id: Entry(x, tuple(map(str, range(x.categories))), tuple(range(x.categories)))
+            x.id: FormItem(x, tuple(map(str, range(x.categories))), tuple(range(x.categories)))
             for x in items.items
         }
         forms[name] = Form(name, entries, has_responses=True)

@@ -26,7 +26,7 @@ class Code(IntEnum):
 
 
 @dataclass(frozen=True)
-class Entry:
+class FormItem:
     """An item as it stands on one form. Its points are not yet weighted."""
 
     item: Item
@@ -58,7 +58,7 @@ class Entry:
 @dataclass(frozen=True)
 class Form:
     name: str
-    entries: Mapping[str, Entry]
+    entries: Mapping[str, FormItem]
     versions: tuple[str, ...] = ("",)
     has_responses: bool = False
     given: ItemSet | None = None  # from its parameter file
@@ -127,7 +127,7 @@ class Students:
             groups={name: Labelled(g.labels, g.codes[kept]) for name, g in self.groups.items()},
         )
 
-    def categories(self, entries: Sequence[Entry], *, skip_unreached: bool = False) -> Responses:
+    def categories(self, entries: Sequence[FormItem], *, skip_unreached: bool = False) -> Responses:
         """For the item models. No option stands for an omit, so it is missing in a nominal item."""
         tables = []
         for entry in entries:
@@ -137,11 +137,11 @@ class Students:
             )
         return self._recoded(entries, tables)
 
-    def scores(self, entries: Sequence[Entry]) -> Responses:
+    def scores(self, entries: Sequence[FormItem]) -> Responses:
         """Unweighted points. Everything presented and not answered earns the lowest score."""
         return self._recoded(entries, [score_table(entry) for entry in entries])
 
-    def _recoded(self, entries: Sequence[Entry], tables: Sequence[Integers]) -> Responses:
+    def _recoded(self, entries: Sequence[FormItem], tables: Sequence[Integers]) -> Responses:
         row = {item: number for number, item in enumerate(self.items)}
         result = np.empty((len(entries), len(self)), np.int8)
         for target, entry, table in zip(result, entries, tables, strict=True):
@@ -159,7 +159,7 @@ def answer_table(
     return table
 
 
-def score_table(entry: Entry, unseen: int = MISSING) -> Integers:
+def score_table(entry: FormItem, unseen: int = MISSING) -> Integers:
     points = [int(x) for x in entry.item.points or [0] * entry.item.categories]
     return answer_table([points[k] for k in entry.category_of], min(points), min(points), unseen)
 

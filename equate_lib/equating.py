@@ -11,7 +11,7 @@ import pandas as pd
 from equate_lib.calibration.fitting import Options
 from equate_lib.calibration.priors import Priors
 from equate_lib.config.schema import TestConfig
-from equate_lib.design import Entry, Form, Students
+from equate_lib.design import Form, FormItem, Students
 from equate_lib.linking.curves import Criterion
 from equate_lib.linking.separate import Calibration
 from equate_lib.readers.table import fold
@@ -40,7 +40,7 @@ class Test:
             n for n, form in self.forms.items() if n != self.config.base and not form.pre_equated
         ]
 
-    def sample(self, form: str, entries: Sequence[Entry]) -> Responses:
+    def sample(self, form: str, entries: Sequence[FormItem]) -> Responses:
         """The calibration sample's responses to these entries."""
         skip = self.config.sample.not_reached == "missing"
         return self.students[form].sample().categories(entries, skip_unreached=skip)

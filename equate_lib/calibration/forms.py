@@ -8,7 +8,7 @@ import numpy as np
 
 from equate_lib.calibration.fitting import Fit, fit
 from equate_lib.calibration.precision import Precision
-from equate_lib.design import Entry, Form
+from equate_lib.design import Form, FormItem
 from equate_lib.equating import Test
 from equate_lib.errors import EstimationError
 from equate_lib.linking.anchors import Estimates
@@ -103,7 +103,7 @@ def _given(form: Form, *, centred: bool) -> Calibration:
     return tabled(form.given, table, f"table:{form.name}", centred=centred)
 
 
-def _fit(test: Test, name: str, entries: Sequence[Entry], so_far: Calibration) -> Fit:
+def _fit(test: Test, name: str, entries: Sequence[FormItem], so_far: Calibration) -> Fit:
     known = so_far.estimates.items
     return fit(
         [known[e.item.id][0] if e.item.id in known else e.item for e in entries],

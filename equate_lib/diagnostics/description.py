@@ -11,7 +11,7 @@ from equate_lib.arrays import Integers, Mask, ratio
 from equate_lib.classical.item_statistics import describe
 from equate_lib.classical.key_check import answer_statistics, is_clear
 from equate_lib.config.settings import Flags
-from equate_lib.design import Code, Entry, Form, Labelled, Students, score_table
+from equate_lib.design import Code, Form, FormItem, Labelled, Students, score_table
 from equate_lib.equating import Tables, Test, gathered, labelled, stacked
 from equate_lib.models.catalogue import TITLES
 from equate_lib.results.suppression import hidden_cells
@@ -118,7 +118,7 @@ def _describe_form(test: Test, form: Form, students: Students) -> Tables:
 
 
 def _check(
-    entry: Entry, row: dict[Any, Any], answers: pd.DataFrame, points: Integers, limits: Flags
+    entry: FormItem, row: dict[Any, Any], answers: pd.DataFrame, points: Integers, limits: Flags
 ) -> dict[str, Any]:
     """One item's flags, and what its key should be if it looks wrong."""
     count, scores = len(entry.answers), entry.item.points or (0,)

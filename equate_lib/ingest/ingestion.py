@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from equate_lib.config.schema import ParameterSource, TestConfig
-from equate_lib.design import Code, Entry, Form, Students
+from equate_lib.design import Code, Form, FormItem, Students
 from equate_lib.errors import InputError, Problems
 from equate_lib.ingest.parameters import read_parameters
 from equate_lib.ingest.responses.layouts import FormReader
@@ -61,7 +61,7 @@ def ingest(config: TestConfig, locate: Callable[[str], Path]) -> Ingested:
     evidence = Evidence(config, sheets, described, tabled)
     result = Ingested({}, {}, {}, {name: sheet.unread for name, sheet in sheets.items()})
     for name in described:
-        entries: dict[str, Entry] = {}
+        entries: dict[str, FormItem] = {}
         for key in described[name]:
             with problems.gather():
                 entry = evidence.entry(name, key)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from equate_lib.arrays import ratio
-from equate_lib.design import Entry, Form
+from equate_lib.design import Form, FormItem
 from equate_lib.linking.anchors import Anchors
 from equate_lib.screening.drift import slopes_and_difficulties
 
@@ -46,7 +46,7 @@ def describe_set(linked: Anchors, form: Form, target: Form) -> dict[str, float]:
     }
 
 
-def _points(entries: Iterable[Entry]) -> dict[str, float]:
+def _points(entries: Iterable[FormItem]) -> dict[str, float]:
     """By content area."""
     points: dict[str, float] = defaultdict(float)
     for entry in entries:

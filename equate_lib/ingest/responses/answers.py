@@ -6,7 +6,7 @@ import numpy as np
 
 from equate_lib.arrays import Integers, Mask
 from equate_lib.config.schema import TestConfig
-from equate_lib.design import Code, Entry, Form, recode
+from equate_lib.design import Code, Form, FormItem, recode
 from equate_lib.errors import InputError, Problems, listing
 from equate_lib.ingest.responses.response_file import Cells, ResponseFile
 from equate_lib.ingest.test_map.item_definitions import OTHER
@@ -111,7 +111,7 @@ def read_answers(
     return answers
 
 
-def _meaning(label: str, entry: Entry, codes: Mapping[str, Code]) -> int:
+def _meaning(label: str, entry: FormItem, codes: Mapping[str, Code]) -> int:
     answer = code_of(label)
     if not answer:
         # A dot or NA may itself be declared as a code.
@@ -127,7 +127,7 @@ def _quoted(labels: list[str]) -> str:
     return listing(f"'{label[:12]}'" for label in sorted(set(labels)))
 
 
-def _refusal(strange: list[str], entry: Entry, config: TestConfig) -> str:
+def _refusal(strange: list[str], entry: FormItem, config: TestConfig) -> str:
     not_an_item = (
         ""
         if config.items

@@ -10,7 +10,7 @@ from itertools import takewhile
 import numpy as np
 
 from equate_lib.config.schema import TestConfig
-from equate_lib.design import Code, Entry
+from equate_lib.design import Code, FormItem
 from equate_lib.errors import InputError, listing
 from equate_lib.ingest.responses.response_file import ResponseFile
 from equate_lib.ingest.test_map.map_file import Described, code_of, several
@@ -65,7 +65,7 @@ class Evidence:
             and (answer not in self.codes or (keys and self.codes[answer] == Code.CONDITION))
         }
 
-    def entry(self, form: str, key: str) -> Entry:
+    def entry(self, form: str, key: str) -> FormItem:
         described = self.described[form][key]
         fields, tabled = described.fields, self._tabled(form, key)
         model: Model | None = fields.get("model") or (tabled.item.model if tabled else None)
@@ -124,7 +124,7 @@ class Evidence:
     def _holds_options(self, form: str, key: str) -> bool:
         return bool(self._keys(form, key)) and form not in self._already_scored
 
-    def _with_scores(self, form: str, key: str, model: Model | None) -> Entry:
+    def _with_scores(self, form: str, key: str, model: Model | None) -> FormItem:
         described, tabled = self.described[form][key], self._tabled(form, key)
         others = [items[key].fields for items in self.described.values() if key in items]
         stated = {name: x for fields in (*others, described.fields) for name, x in fields.items()}
@@ -153,7 +153,7 @@ class Evidence:
         # With no ordinary item beside them, nominal items' numbers are options and not scores.
         if not chosen.ordered and not self._keys(form, key) and not self._has_binary_items:
             return self._with_options(form, key, chosen)
-        return Entry(
+        return FormItem(
             Item(described.item, chosen, len(answers), points), answers, tuple(range(len(answers)))
         )
 
@@ -186,7 +186,7 @@ class Evidence:
         columns = (sheet.items[key] for sheet in self.sheets.values() if key in sheet.items)
         return sum(int(x.where([code_of(y) == answer for y in x.labels]).sum()) for x in columns)
 
-    def _with_options(self, form: str, key: str, model: Model) -> Entry:
+    def _with_options(self, form: str, key: str, model: Model) -> FormItem:
         described = self.described[form][key]
         keys = self._keys(form, key)
         tabled = self._tabled(form, key)
@@ -227,11 +227,11 @@ class Evidence:
             options = [*alphabet, *(f"({n + 1})" for n in range(len(alphabet), count))][:count]
         right = tuple(int(option in keys) for option in options)
         if model.ordered:
-            return Entry(
+            return FormItem(
                 Item.scored(described.item, model, 2), tuple(options), right, has_options=True
             )
         item = Item(described.item, model, len(options), tuple(map(float, right)) if keys else None)
-        return Entry(item, tuple(options), tuple(range(len(options))), has_options=True)
+        return FormItem(item, tuple(options), tuple(range(len(options))), has_options=True)
 
     def _alphabet(self, like: Sequence[str], given: set[str]) -> list[str]:
         """The test's options of the same kind as `like`, in order."""
@@ -278,7 +278,7 @@ class Evidence:
         )
         return next((x.scores for x in applying if x.scores), None)
 
-    def _intervened(self, form: str, entry: Entry) -> Entry:
+    def _intervened(self, form: str, entry: FormItem) -> FormItem:
         for x in self.config.interventions:
             if fold(x.item) != fold(entry.item.id) or x.form not in (None, form):
                 continue
