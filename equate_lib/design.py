@@ -13,6 +13,8 @@ from equate_lib.responses import MISSING, Responses
 
 ANCHOR_ROLES = ("anchor", "external_anchor")
 ROLES = ("operational", *ANCHOR_ROLES, "field_test", "unscored")
+# With fewer, there is no majority for an anchor to differ from.
+FEWEST_TO_SCREEN = 3
 
 
 class Code(IntEnum):

@@ -25,7 +25,6 @@ from equate_lib.models.simulation import draw_item, draw_responses
 from equate_lib.report.outline import report_context
 from equate_lib.report.render import render_html
 from equate_lib.report.summary import summary_context
-from equate_lib.results.checks import status
 
 EXAMPLE = bundled.ROOT / "config"
 DATA = Path(__file__).with_name("data")
@@ -92,7 +91,7 @@ def run_config(config, root, test="t"):
         plan.config.model_copy(update={"tests": {test: results.config}}), {test: results}, {}
     )
     render_html("summary.html.j2", look | summary, [bundled.TEMPLATES])
-    return Run(plan.root, test, status(results), html)
+    return Run(plan.root, test, results.status, html)
 
 
 def run(folder, program=None, /, **test):

@@ -11,10 +11,11 @@ from equate_lib.report import (
     method_section,
     score_sections,
 )
+from equate_lib.report.decisions import decisions
 from equate_lib.report.findings import findings
+from equate_lib.report.render import decision_sentences
 from equate_lib.report.results import Results
 from equate_lib.report.tables import format_number
-from equate_lib.results.checks import config_lines, open_decisions, status
 
 SECTIONS = {
     "sample": item_sections.sample,
@@ -39,11 +40,11 @@ def report_context(results: Results) -> dict[str, object]:
             filter(None, [program.program, f"{year} equating report".strip().capitalize()])
         ),
         "running_head": " · ".join(filter(None, [results.title, str(year)])),
-        "status": status(results),
+        "status": results.status,
         "facts": _facts(results, results.reported_forms[-1]),
         "findings": {form: findings(results, form) for form in results.reported_forms[::-1]},
-        "decisions": open_decisions(results),
-        "config_lines": config_lines(results),
+        "decisions": decision_sentences(decisions(results)),
+        "config_lines": decisions(results).config_lines,
         "sections": {name: list(section(results)) for name, section in SECTIONS.items()},
         "tables": results.tables,
     }

@@ -15,9 +15,12 @@ from jinja2 import FileSystemLoader, StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
+from equate_lib import bundled
 from equate_lib.errors import InputError
 from equate_lib.report import typeface
 from equate_lib.report.charts.layout import lay_out_figure
+from equate_lib.report.decisions import Decisions
+from equate_lib.report.results import counted, joined
 from equate_lib.report.tables import format_number, lay_out_table
 
 FACES = (
@@ -60,6 +63,16 @@ def render_html(template: str, context: Mapping[str, object], folders: Sequence[
         ]
         place = places[-1] if places else template
         raise InputError(f"Report template {place}: {error.message}") from error
+
+
+def decision_sentences(decisions: Decisions) -> list[str]:
+    """Plain text, in the built-in wording."""
+    environment = SandboxedEnvironment(
+        loader=FileSystemLoader(bundled.TEMPLATES), autoescape=True, extensions=["jinja2.ext.do"]
+    )
+    environment.filters.update(counted=counted, joined=joined)
+    phrases = vars(environment.get_template("sections/decision_phrases.html.j2").module)
+    return [phrases["to_decide"](question).striptags() for question in decisions.questions]
 
 
 def render_pdf(html: str) -> bytes:

@@ -10,6 +10,7 @@ import pandas as pd
 from equate_lib.config.schema import Config, TestConfig
 from equate_lib.report.charts.marks import Figure
 from equate_lib.report.tables import Table, format_number
+from equate_lib.results import checks
 
 NAMES = {
     "separate": "Before linking",
@@ -103,6 +104,10 @@ class Results:
     @property
     def title(self) -> str:
         return self.config.title or self.name
+
+    @property
+    def status(self) -> str:
+        return checks.status(self.config, self.tables)
 
     def rows(self, table: str, **equal: Any) -> pd.DataFrame:
         frame = self.tables.get(table, pd.DataFrame())

@@ -10,7 +10,7 @@ from equate_lib.report.common import FORM, THETA, cut_rules, form_lines, hidden_
 from equate_lib.report.findings import unscored_sentence
 from equate_lib.report.results import Block, Results, joined, plain
 from equate_lib.report.tables import Column, Table
-from equate_lib.results.checks import READY, status
+from equate_lib.results.checks import READY
 
 MOST_TABLES = 4
 
@@ -39,7 +39,7 @@ def _score_table(results: Results, form: str, table: pd.DataFrame, versions: lis
     level = table["level"].astype(object).fillna("")
     starts = (level != level.shift()) & (np.arange(len(table)) > 0)
     return Table(
-        f"{'Official' if status(results) == READY else 'Provisional'} score table of {name}."
+        f"{'Official' if results.status == READY else 'Provisional'} score table of {name}."
         + " Each level’s first score is in bold." * bool(starts.any()),
         table.assign(level=level, starts=starts),
         [

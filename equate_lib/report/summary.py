@@ -9,16 +9,15 @@ import pandas as pd
 
 from equate_lib.config.schema import Config
 from equate_lib.report.charts.marks import Chart, Figure, Intervals, Mark, Rule
+from equate_lib.report.decisions import decisions
 from equate_lib.report.findings import NO_MOVE, sensitivity_sentence
+from equate_lib.report.render import decision_sentences
 from equate_lib.report.results import NAMES, Block, Results, counted, joined, plain, signed
 from equate_lib.report.tables import Column, Table
 from equate_lib.results.checks import (
     FAILED,
     NEEDS_DECISION,
     READY,
-    config_lines,
-    open_decisions,
-    status,
 )
 
 Failures = Mapping[str, Sequence[str]]
@@ -33,8 +32,8 @@ def status_table(
         if test in failures
         else (
             test,
-            status(results[test]),
-            " ".join(x.sentence for x in open_decisions(results[test])),
+            results[test].status,
+            " ".join(decision_sentences(decisions(results[test]))),
         )
         for test in config.tests
     ]
@@ -58,7 +57,7 @@ def closing_lines(results: Mapping[str, Results]) -> dict[str, list[str]]:
                         f"  {NAMES[row['method']]:<14} A = {row['A']:.4f}  B = "
                         f"{row['B']:7.4f}{'  (official)' * row['official']}"
                     )
-        lines[test] += [decision.sentence for decision in open_decisions(result)]
+        lines[test] += decision_sentences(decisions(result))
     return lines
 
 
@@ -69,7 +68,7 @@ def summary_context(
     rows = pd.DataFrame(
         [row for test in config.tests for row in _rows(titles[test], results.get(test))]
     )
-    statuses = [status(x) for x in results.values()] + [FAILED] * len(failures)
+    statuses = [x.status for x in results.values()] + [FAILED] * len(failures)
     year = config.year or ""
     return {
         "title": config.program or "Equating summary",
@@ -85,9 +84,9 @@ def summary_context(
             if test in failures
         },
         "decisions": {
-            titles[test]: (found, config_lines(x))
+            titles[test]: (found, decisions(x).config_lines)
             for test, x in results.items()
-            if (found := open_decisions(x))
+            if (found := decision_sentences(decisions(x)))
         },
         "sensitivity": list(_sensitivity(titles, results)),
         "reports": [(titles[test], x.run_id) for test, x in results.items()],
@@ -145,8 +144,8 @@ def _rows(title: str, results: Results | None) -> Iterator[dict[str, Any]]:
         link = results.row("linking", form=form, official=True)
         yield {
             "test": _name(title, results, form),
-            "status": status(results).capitalize(),
-            "attention": status(results) != READY,
+            "status": results.status.capitalize(),
+            "attention": results.status != READY,
             "students": results.row("form_statistics", form=form).get("n_scored"),
             "percent": cut.get("percent_at_or_above"),
             "before": cut.get("previous_percent_at_or_above"),

@@ -9,6 +9,7 @@ import pandas as pd
 
 from equate_lib.arrays import Array, ratio
 from equate_lib.config.settings import AnchorSetChecks, Decision
+from equate_lib.design import FEWEST_TO_SCREEN
 from equate_lib.equating import Tables, Test, gathered, labelled
 from equate_lib.errors import EstimationError, listing
 from equate_lib.linking.anchors import Anchors, NotApplicable
@@ -18,7 +19,7 @@ from equate_lib.readers.table import fold
 from equate_lib.responses import MISSING
 from equate_lib.screening.anchor_candidates import offered_anchors
 from equate_lib.screening.anchor_set import describe_set
-from equate_lib.screening.purification import FEWEST_TO_SCREEN, Policy, Purified, purify
+from equate_lib.screening.purification import Policy, Purified, purify
 from equate_lib.screening.screens import Limits, Screens
 
 BY_RULE = "Drift rule"

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from equate_lib.design import FEWEST_TO_SCREEN
 from equate_lib.errors import InputError
 from equate_lib.linking.anchors import Anchors
 from equate_lib.scales import Link
 from equate_lib.screening.screens import Screens
-
-# With fewer, there is no majority for an anchor to differ from.
-FEWEST_TO_SCREEN = 3
 
 
 @dataclass(frozen=True)
