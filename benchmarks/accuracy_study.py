@@ -106,7 +106,7 @@ def equate(settings, folder, condition, years):
     test = Test(config, ingested.forms, ingested.students, {})
     calibrations = {form: calibrate_form(test, form) for form in test.forms}
     screening = screen_anchors(test, calibrations)
-    placed = link_by("stocking_lord", test, screening).placements
+    placed = link_by("stocking_lord", test, screening).forms
     cuts = CUTS + (condition.origin or 0)
     raw_cuts = (placed[form].estimates.items.true_scores(cuts) for form in ("base", "new"))
     return {

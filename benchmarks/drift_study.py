@@ -19,6 +19,7 @@ from equate_lib.config.schema import TestConfig
 from equate_lib.design import Form, FormItem, Labelled, Students
 from equate_lib.equating import Test
 from equate_lib.linking.anchors import Anchors
+from equate_lib.linking.chain import criterion_between
 from equate_lib.linking.constants import find_link
 from equate_lib.linking.methods import link_by
 from equate_lib.models.simulation import draw_responses
@@ -121,7 +122,7 @@ def drift_replication(name, design, seed):
         link = find_link(
             screenings["default"].official,
             Anchors.match(*items, used),
-            test.criterion(*calibrations.values(), used),
+            criterion_between(test, *calibrations.values(), used),
         )
         rows.append(
             {
@@ -138,7 +139,7 @@ def coverage_replication(name, design, seed):
     screening = screen_anchors(test, {form: calibrate_form(test, form) for form in test.forms})
     rows = []
     for method in test.config.linking.methods:
-        estimate = link_by(method, test, screening).placements["new"].link
+        estimate = link_by(method, test, screening).forms["new"].link
         covered = (
             np.abs(estimate.link.constants - true_constants(design))
             < 1.96 * estimate.errors.only(anchors=False).standard_errors()

@@ -15,6 +15,7 @@ ANCHOR_ROLES = ("anchor", "external_anchor")
 ROLES = ("operational", *ANCHOR_ROLES, "field_test", "unscored")
 # With fewer, there is no majority for an anchor to differ from.
 FEWEST_TO_SCREEN = 3
+NOT_REPORTED = "Not reported"
 
 
 class Code(IntEnum):
@@ -98,6 +99,14 @@ class Labelled:
 
     labels: tuple[str, ...]
     codes: Integers
+
+
+def group_codes(group: Labelled) -> tuple[list[str], Integers]:
+    """The groups that occur, with a blank as a last group of its own so that totals add up."""
+    labels = np.array([*group.labels, NOT_REPORTED])
+    codes = group.codes.astype(np.intp) % (len(group.labels) + 1)
+    present = np.bincount(codes, minlength=len(labels)) > 0
+    return labels[present].tolist(), (present.cumsum() - 1)[codes]
 
 
 @dataclass(frozen=True)

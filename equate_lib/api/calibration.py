@@ -11,14 +11,15 @@ import pandas as pd
 from equate_lib.api.arguments import is_robust, own_threads, to_responses, validated
 from equate_lib.api.safeguards import calibration_sample, guarded_fit, rows_by_group
 from equate_lib.arrays import Mask
+from equate_lib.calibration import separate
 from equate_lib.calibration.fitting import Options
-from equate_lib.calibration.priors import DEFAULT_PRIORS, Prior, Priors
-from equate_lib.calibration.problem import Distribution
+from equate_lib.calibration.priors import DEFAULT_PRIORS, Prior, Priors, stated_priors
+from equate_lib.calibration.remedies import Remedy
+from equate_lib.config.choices import Distribution
 from equate_lib.config.conventions import Conventions
 from equate_lib.errors import InputError, Problems
-from equate_lib.linking import separate
-from equate_lib.linking.anchors import Estimates
 from equate_lib.models.catalogue import default_model, model_named
+from equate_lib.models.estimates import Estimates
 from equate_lib.models.items import Item, ItemSet
 from equate_lib.models.tables import covariance_table, from_table, to_table
 from equate_lib.responses import Responses
@@ -124,7 +125,7 @@ def calibrate(
     table, outcome = to_table(found.items, D, errors), found.outcome
     if found.remedies or not outcome.converged:
         table["caution"] = [
-            found.remedies.get(id, "") if outcome.converged else NOT_CONVERGED
+            str(found.remedies.get(id, "")) if outcome.converged else NOT_CONVERGED
             for id in found.items.ids
         ]
     return Calibration(
@@ -133,8 +134,8 @@ def calibrate(
         outcome.converged,
         outcome.iterations,
         dict(zip(rows, found.populations, strict=True)),
-        found.remedies,
-        skipped,
+        in_words(found.remedies),
+        in_words(skipped),
         sample.exclusions,
         sample.kept,
         Estimates(found.items, errors),
@@ -142,9 +143,13 @@ def calibrate(
     )
 
 
+def in_words(remedies: Mapping[str, Remedy]) -> dict[str, str]:
+    return {id: str(remedy) for id, remedy in remedies.items()}
+
+
 def read_calibration(
     source: "pd.DataFrame | Calibration", name: str, robust: bool
-) -> separate.Calibration:
+) -> separate.SeparateCalibration:
     """As the workflow holds a form, with its errors under the source `name`."""
     table = source.parameters if isinstance(source, Calibration) else source
     if not isinstance(table, pd.DataFrame):
@@ -154,7 +159,7 @@ def read_calibration(
         return separate.tabled(items, table.assign(item=items.ids), name, centred=robust)
     estimates = replace(source.estimates, errors=source.estimates.errors.renamed({OWN: name}))
     cautions = separate.cautions(estimates.items, table, source.population)
-    return separate.Calibration(estimates, source.population, cautions, has_students=True)
+    return separate.SeparateCalibration(estimates, source.population, cautions, has_students=True)
 
 
 def _items(
@@ -202,4 +207,4 @@ def _priors(priors: str | Mapping[str, Any] | None) -> Mapping[str, Prior]:
         return DEFAULT_PRIORS if priors == "default" else {}
     from equate_lib.config.settings import PriorSettings
 
-    return validated(PriorSettings, priors, "priors").chosen()
+    return stated_priors(validated(PriorSettings, priors, "priors"))

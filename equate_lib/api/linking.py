@@ -12,6 +12,7 @@ from equate_lib.config.conventions import TEXTBOOK, Conventions, with_defaults
 from equate_lib.errors import InputError, listing
 from equate_lib.linking.anchors import NotApplicable
 from equate_lib.linking.constants import METHODS, estimate_link
+from equate_lib.linking.criterion import stated_criterion
 from equate_lib.models.tables import from_table, parameter_columns, to_table
 from equate_lib.scales import Link, Population
 
@@ -79,7 +80,9 @@ def link(
             f"{listing(unlike)} have more categories in one table than in the other. "
             "Calibrate with max_scores, or leave them out of the anchors."
         )
-    skipped = {id: why for id, why in {**onto.remedies, **own.remedies}.items() if id in wanted}
+    skipped = {
+        id: str(why) for id, why in {**onto.remedies, **own.remedies}.items() if id in wanted
+    }
     if not (ids := [id for id in wanted if id not in skipped]):
         why = (
             f" that is fit to link by ({listing(dict.fromkeys(skipped.values()), 2)})"
@@ -99,7 +102,7 @@ def link(
     settings = validated(
         LinkingSettings, stated if robust else with_defaults(TEXTBOOK["linking"], stated), "link"
     )
-    criterion = settings.criterion(onto.students_for(ids), own.students_for(ids))
+    criterion = stated_criterion(settings, onto.students_for(ids), own.students_for(ids))
     try:
         found = estimate_link(method, theirs, ours, ids, criterion)
     except NotApplicable as reason:

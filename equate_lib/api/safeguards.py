@@ -11,10 +11,12 @@ import pandas as pd
 from equate_lib.arrays import Integers, Mask
 from equate_lib.calibration.attempts import non_attempts
 from equate_lib.calibration.fitting import Fit, Options, fit
+from equate_lib.calibration.remedies import Remedy
+from equate_lib.calibration.separate import FEWEST_STUDENTS, SeparateCalibration
 from equate_lib.errors import EstimationError, InputError, listing
-from equate_lib.linking.anchors import Anchors, Estimates
+from equate_lib.linking.anchors import Anchors
 from equate_lib.linking.fixed_anchor import fixed_anchor_fit
-from equate_lib.linking.separate import FEWEST_STUDENTS, Calibration
+from equate_lib.models.estimates import Estimates
 from equate_lib.models.items import Item
 from equate_lib.responses import MISSING, Responses
 
@@ -70,8 +72,11 @@ def calibration_sample(
 
 
 def guarded_fit(
-    items: Sequence[Item], groups: Sequence[Responses], options: Options, bank: Calibration | None
-) -> tuple[Fit, dict[str, str]]:
+    items: Sequence[Item],
+    groups: Sequence[Responses],
+    options: Options,
+    bank: SeparateCalibration | None,
+) -> tuple[Fit, dict[str, Remedy]]:
     """The fit, and the items that were kept from setting its scale, each with the reason.
 
     As in the workflow, each group is first calibrated alone, and an item that needs a remedy there
@@ -103,7 +108,7 @@ def guarded_fit(
     return fixed_anchor_fit(items, groups[0], options, anchors, own), unfit
 
 
-def _alone(items: Sequence[Item], group: Responses, options: Options) -> Calibration | None:
+def _alone(items: Sequence[Item], group: Responses, options: Options) -> SeparateCalibration | None:
     """The group's separate calibration; None where its own responses cannot give one."""
     seen = [item for item, answered in zip(items, _seen(group), strict=True) if answered]
     try:
@@ -113,16 +118,16 @@ def _alone(items: Sequence[Item], group: Responses, options: Options) -> Calibra
     if not found.outcome.converged:
         return None
     estimates = Estimates.exact(found.items)
-    return Calibration(estimates, found.populations[0], found.remedies, has_students=True)
+    return SeparateCalibration(estimates, found.populations[0], found.remedies, has_students=True)
 
 
 def _untied(
-    groups: Sequence[Responses], alone: Sequence[Calibration | None]
-) -> tuple[list[Responses], dict[str, str]]:
+    groups: Sequence[Responses], alone: Sequence[SeparateCalibration | None]
+) -> tuple[list[Responses], dict[str, Remedy]]:
     """Without a group's responses to an item that needs a remedy there and is sound in another."""
     calibrated = [own for own in alone if own]
     sound = {id for own in calibrated for id in own.estimates.items.ids if id not in own.remedies}
-    result, skipped = [], dict[str, str]()
+    result, skipped = [], dict[str, Remedy]()
     for group, own in zip(groups, alone, strict=True):
         if own and (unfit := {id: why for id, why in own.remedies.items() if id in sound}):
             skipped |= unfit
@@ -147,5 +152,5 @@ def _unconnected(groups: Sequence[Responses]) -> list[int]:
     return np.flatnonzero(~reached).tolist()
 
 
-def _reasons(unfit: Mapping[str, str]) -> str:
+def _reasons(unfit: Mapping[str, Remedy]) -> str:
     return listing((f"{id} ({why})" for id, why in unfit.items()), 3)

@@ -20,9 +20,10 @@ from equate_lib.audit.receipts import (
 )
 from equate_lib.config.schema import TestConfig
 from equate_lib.design import Students
-from equate_lib.equating import Tables, Test
+from equate_lib.equating import Test
 from equate_lib.errors import InputError
 from equate_lib.results.schema import as_csv, conformed
+from equate_lib.tables import Tables
 
 
 @dataclass

@@ -3,17 +3,16 @@
 from collections.abc import Iterator
 
 from equate_lib.equating import Test
-from equate_lib.linking.methods import Links
+from equate_lib.linking.linked_forms import Links, Screening
 from equate_lib.models.export import mirt_table, winsteps_anchor_files
 from equate_lib.models.tables import covariance_table
 from equate_lib.results.schema import as_csv
-from equate_lib.screening.anchor_screening import Screening
 
 
 def replicator_files(test: Test, screening: Screening, links: Links) -> Iterator[tuple[str, bytes]]:
     """Each file's name and content. Winsteps entry numbers count the form's operational items."""
     for name, form in test.forms.items():
-        own, placed = screening.calibrations[name].estimates, links.placements[name].estimates
+        own, placed = screening.calibrations[name].estimates, links.forms[name].estimates
         ids = [id for id, entry in form.entries.items() if entry.sets_scale and id in own.items]
         if not ids:
             continue
@@ -32,7 +31,7 @@ def replicator_files(test: Test, screening: Screening, links: Links) -> Iterator
             )
         views = {name: winsteps_anchor_files(items)}
         if anchors := screening.used.get(name):
-            fixed = links.placements[test.config.link_target(name)].estimates.items.select(anchors)
+            fixed = links.forms[test.config.link_target(name)].estimates.items.select(anchors)
             views[f"{name}.anchors"] = winsteps_anchor_files(
                 fixed, [ids.index(id) + 1 for id in anchors]
             )

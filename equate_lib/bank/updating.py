@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 
 from equate_lib.design import Code
-from equate_lib.equating import Test, stacked
-from equate_lib.linking.chain import LinkedForm
-from equate_lib.linking.methods import Links
+from equate_lib.equating import Test
+from equate_lib.linking.linked_forms import LinkedForm, Links, Screening
 from equate_lib.models.tables import parameter_columns, to_table
-from equate_lib.screening.anchor_screening import Screening
+from equate_lib.tables import stacked
 
 RECORD = ["source_year", "source_form", "n", "scale_se_a", "scale_se_b", "caution", "min_score"]
 FROM_MAP = ["key", "content", "passage"]
@@ -27,7 +26,7 @@ def updated_bank(
     order = list(bank["item"])
     for name in test.linked_forms:
         (constants,) = linking[(linking["form"] == name) & linking["official"]].to_dict("records")
-        rows = _rows(test, name, links.placements[name]).assign(
+        rows = _rows(test, name, links.forms[name]).assign(
             scale_se_a=constants["se_A_total"], scale_se_b=constants["se_B_total"]
         )
         # An estimate under a remedy never replaces one that the bank has.
@@ -74,11 +73,9 @@ def updated_bank(
     return bank.reindex(columns=[*first, *(c for c in bank if c not in first)]).reset_index()
 
 
-def _rows(test: Test, name: str, placement: LinkedForm) -> pd.DataFrame:
+def _rows(test: Test, name: str, linked: LinkedForm) -> pd.DataFrame:
     form = test.forms[name]
-    estimates = placement.estimates.select(
-        [id for id in form.entries if id in placement.estimates.items]
-    )
+    estimates = linked.estimates.select([id for id in form.entries if id in linked.estimates.items])
     seen = {}
     if students := test.students.get(name):
         sample = students.sample()
@@ -90,6 +87,6 @@ def _rows(test: Test, name: str, placement: LinkedForm) -> pd.DataFrame:
         source_year=test.years[name],
         source_form=name,
         n=[seen.get(id, np.nan) for id in ids],
-        caution=[placement.remedies.get(id, "") for id in ids],
+        caution=[str(linked.remedies.get(id, "")) for id in ids],
         min_score=[min(form.entries[id].item.points or [0]) for id in ids],
     )

@@ -14,16 +14,18 @@ from equate_lib.calibration.em import Outcome, run_em
 from equate_lib.calibration.joint import ScoreGroups, joint_precision, run_joint
 from equate_lib.calibration.precision import Precision, marginal_precision
 from equate_lib.calibration.priors import Priors
-from equate_lib.calibration.problem import Distribution, Estimate, Problem
+from equate_lib.calibration.problem import Estimate, Problem
 from equate_lib.calibration.remedies import (
     HELD,
     HELD_SLOPE,
     RUNAWAY,
+    Remedy,
     unearned_scores,
     unsound_slopes,
 )
 from equate_lib.calibration.sample import Sample
 from equate_lib.calibration.start import starting_values
+from equate_lib.config.choices import Distribution
 from equate_lib.errors import EstimationError, InputError, listing
 from equate_lib.models.items import Item, ItemSet, Layout
 from equate_lib.responses import Responses
@@ -47,7 +49,7 @@ class Options:
 class Fit:
     problem: Problem
     outcome: Outcome
-    remedies: Mapping[str, str]  # item: what was wrong and what was done. These never link.
+    remedies: Mapping[str, Remedy]  # by item
     options: Options
     fixed: Collection[str]
 
@@ -97,7 +99,7 @@ def fit(
     samples = [Sample.of(responses, layout, options.threads) for responses in groups]
     counts = _informative_counts(samples, options, fixed)
     start, free = _start(samples, counts, options, known, fixed, populations)
-    remedies = {id: text for id, text in unearned_scores(layout, counts).items() if id not in fixed}
+    remedies = {id: why for id, why in unearned_scores(layout, counts).items() if id not in fixed}
     constant = [id for id in remedies if np.count_nonzero(counts[layout.row[id]]) < 2]
     for id in constant:
         item = layout.items[layout.row[id]]

@@ -6,64 +6,98 @@ from typing import Any
 
 import numpy as np
 
-from equate_lib.calibration.fitting import Fit, fit
+from equate_lib.calibration.fitting import Fit, Options, fit
 from equate_lib.calibration.precision import Precision
+from equate_lib.calibration.priors import Priors, stated_priors
+from equate_lib.calibration.remedies import Remedy
+from equate_lib.calibration.separate import FEWEST_STUDENTS, SeparateCalibration, tabled
 from equate_lib.design import Form, FormItem
 from equate_lib.equating import Test
 from equate_lib.errors import EstimationError
-from equate_lib.linking.anchors import Estimates
-from equate_lib.linking.separate import FEWEST_STUDENTS, Calibration, tabled
+from equate_lib.models.estimates import Estimates
 from equate_lib.models.items import ItemSet
+from equate_lib.readers.table import fold
 from equate_lib.responses import MISSING
+from equate_lib.scales import Quadrature
 from equate_lib.shapes import Normal
 from equate_lib.uncertainty import Uncertainty
 
-IN_THE_BANK = "In the bank: "
+TOO_FEW = Remedy("no_parameters", "Too few students saw it, so it has no parameters")
+UNSETTLED = Remedy(
+    "no_parameters", "The field-test calibration did not converge, so it has no parameters"
+)
 
 
-def calibrate_form(test: Test, name: str) -> Calibration:
+def calibrate_form(test: Test, name: str) -> SeparateCalibration:
+    """Items in the form's parameter file are held there, and its responses give the rest."""
     form = test.forms[name]
-    result = _given(form, centred=test.config.calibration.without_students == "centred")
+    given = _given(form, centred=test.config.calibration.without_students == "centred")
     if not form.has_responses:
-        return result
+        return given
     operational = [entry for entry in form.entries.values() if entry.sets_scale]
-    if (students := int(test.students[name].in_sample.sum())) < FEWEST_STUDENTS:
-        if all(entry.item.id in result.estimates.items for entry in operational):
-            return result
+    students = int(test.students[name].in_sample.sum())
+    if students < FEWEST_STUDENTS:
+        if all(entry.item.id in given.estimates.items for entry in operational):
+            return given
+        noun = "student" if students == 1 else "students"
         raise EstimationError(
-            f"Form {name} has {students} student{'s' * (students != 1)} in its calibration sample, "
+            f"Form {name} has {students} {noun} in its calibration sample, "
             f"and a calibration needs at least {FEWEST_STUDENTS}. "
             "To score them, give the form's parameters too."
         )
-    found = _fit(test, name, operational, result).require_convergence(
-        f"The calibration of form {name}"
-    )
-    result = _with_fit(result, found, name, "separate")
-    result = replace(result, population=found.populations[0], has_students=True)
+    found = _fit(test, name, operational, given)
+    found.require_convergence(f"The calibration of form {name}")
+    calibration = _with_fit(given, found, name, "separate")
+    calibration = replace(calibration, population=found.populations[0], has_students=True)
+    return _with_field_test(test, name, operational, calibration)
 
-    trial = [
-        e
-        for e in form.entries.values()
-        if e.role == "field_test" and e.item.id not in result.estimates.items
+
+def _with_field_test(
+    test: Test, name: str, operational: list[FormItem], calibration: SeparateCalibration
+) -> SeparateCalibration:
+    """Adds the field-test items, estimated with the operational items held fixed."""
+    field_test = [
+        entry
+        for id, entry in test.forms[name].entries.items()
+        if entry.role == "field_test" and id not in calibration.estimates.items
     ]
-    answered = (test.sample(name, trial).categories != MISSING).sum(axis=0) >= FEWEST_STUDENTS
+    students = (test.sample(name, field_test).categories != MISSING).sum(axis=0)
     left_out = {
-        e.item.id: "Too few students saw it, so it has no parameters"
-        for e, ok in zip(trial, answered, strict=True)
-        if not ok
+        entry.item.id: TOO_FEW
+        for entry, n in zip(field_test, students, strict=True)
+        if n < FEWEST_STUDENTS
     }
-    if trial := [entry for entry in trial if entry.item.id not in left_out]:
-        found = _fit(test, name, operational + trial, result)
+    if estimable := [entry for entry in field_test if entry.item.id not in left_out]:
+        found = _fit(test, name, operational + estimable, calibration)
         # A field-test item counts in no score, so its failure need not hold up the tables.
         if found.outcome.converged:
-            result = _with_fit(result, found, name, "field_test")
+            calibration = _with_fit(calibration, found, name, "field_test")
         else:
-            left_out |= {
-                e.item.id: "The field-test calibration did not converge, so it has no parameters"
-                for e in trial
-            }
-            result = replace(result, runs=(*result.runs, run_record(found, name, "field_test")))
-    return replace(result, remedies={**result.remedies, **left_out})
+            left_out |= {entry.item.id: UNSETTLED for entry in estimable}
+            runs = (*calibration.runs, run_record(found, name, "field_test"))
+            calibration = replace(calibration, runs=runs)
+    return replace(calibration, remedies={**calibration.remedies, **left_out})
+
+
+def fit_options(test: Test, *forms: str) -> Options:
+    """The test's calibration settings, with the values of c that staff fixed on these forms."""
+    settings, grid = test.config.calibration, test.config.calibration.grid
+    spelling = {fold(id): id for form in forms for id in test.forms[form].entries}
+    fixed_guessing = {
+        spelling[fold(x.item)]: x.value
+        for x in test.config.interventions
+        if x.value is not None and x.form in (None, *forms) and fold(x.item) in spelling
+    }
+    return Options(
+        estimator=settings.estimator,
+        priors=Priors(stated_priors(settings.priors), test.config.D),
+        tolerance=settings.tolerance,
+        max_cycles=settings.max_cycles,
+        grid=Quadrature.standard_normal(grid.spacing, grid.reach) if grid else None,
+        fixed_guessing=fixed_guessing,
+        threads=test.threads,
+        distribution=settings.population,
+    )
 
 
 def run_record(found: Fit, form: str, method: str, group: int = 0) -> dict[str, Any]:
@@ -93,29 +127,28 @@ def errors_given(precision: Precision, source: str, fixed: Estimates) -> Uncerta
     return own + precision.response_to(precision.items.layout.index(fixed.items.ids)) @ fixed.errors
 
 
-def _given(form: Form, *, centred: bool) -> Calibration:
+def _given(form: Form, *, centred: bool) -> SeparateCalibration:
     if form.given is None or form.table is None:
-        return Calibration(Estimates.exact(ItemSet.of([])))
-    table = form.table
-    if "caution" in table:
-        table = table.assign(caution=[text and IN_THE_BANK + text for text in table["caution"]])
+        return SeparateCalibration(Estimates.exact(ItemSet.of([])))
     # Each form's table is its own source, even where two forms name one file.
-    return tabled(form.given, table, f"table:{form.name}", centred=centred)
+    return tabled(form.given, form.table, f"table:{form.name}", centred=centred, banked=True)
 
 
-def _fit(test: Test, name: str, entries: Sequence[FormItem], so_far: Calibration) -> Fit:
+def _fit(test: Test, name: str, entries: Sequence[FormItem], so_far: SeparateCalibration) -> Fit:
     known = so_far.estimates.items
     return fit(
         [known[e.item.id][0] if e.item.id in known else e.item for e in entries],
         [test.sample(name, entries)],
-        test.options(name),
+        fit_options(test, name),
         known=known,
         fixed=[e.item.id for e in entries if e.item.id in known],
         populations=[so_far.population] if so_far.has_students else None,
     )
 
 
-def _with_fit(so_far: Calibration, found: Fit, form: str, method: str) -> Calibration:
+def _with_fit(
+    so_far: SeparateCalibration, found: Fit, form: str, method: str
+) -> SeparateCalibration:
     estimates = so_far.estimates
     if fresh := [id for id in found.items.ids if id not in estimates.items]:
         fixed = estimates.select([id for id in found.items.ids if id not in fresh])

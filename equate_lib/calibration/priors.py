@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from equate_lib.arrays import Array, Mask
+from equate_lib.config.choices import GUESSING_SHAPES, Family
 from equate_lib.models.base import jacobian
 from equate_lib.models.items import Block
 
-Family = Literal["normal", "lognormal", "beta", "logit_normal"]
+if TYPE_CHECKING:
+    from equate_lib.config.settings import PriorSettings
 
 
 @dataclass(frozen=True)
@@ -82,4 +84,13 @@ class Priors:
         return [(j, self.by_parameter[letter], table[:, j]) for j, letter in columns]
 
 
-DEFAULT_PRIORS = {"c": Prior("beta", 5, 17)}
+DEFAULT_PRIORS = {"c": Prior("beta", *GUESSING_SHAPES)}
+
+
+def stated_priors(settings: "PriorSettings") -> dict[str, Prior]:
+    """By the letter of the parameter."""
+    return {
+        letter: Prior(family, *numbers)
+        for letter, setting in settings
+        for family, numbers in (setting or {}).items()
+    }

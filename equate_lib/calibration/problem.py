@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -11,11 +10,9 @@ from equate_lib.arrays import Array, Mask
 from equate_lib.calibration import population_step
 from equate_lib.calibration.priors import Priors
 from equate_lib.calibration.sample import Sample
+from equate_lib.config.choices import Distribution
 from equate_lib.models.items import ItemSet, Layout
 from equate_lib.scales import Population
-
-# `auto` is normal, or smooth for each group whose data reject that.
-Distribution = Literal["auto", "normal", "smooth", "histogram"]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,8 @@
 """Items whose likelihood has no finite maximum, or whose estimate should not be trusted."""
 
+from dataclasses import dataclass
+from typing import Literal
+
 import numpy as np
 
 from equate_lib.arrays import Array, Mask
@@ -14,25 +17,62 @@ FLATTEST_SLOPE = 0.1
 # No sample of students can show a probability whose logarithm is below this at their mean.
 RAREST_RESPONSE = -120.0
 
-RUNAWAY = "Its estimate ran away; half a response was added to each category"
-NEGATIVE = "Its slope is negative"
 HELD_SLOPE = 3.0
-HELD = f"Its estimate ran away; its slope was held at {HELD_SLOPE:g}"
+
+Kind = Literal[
+    "unused_category",
+    "same_response",
+    "runaway",
+    "held_slope",
+    "negative_slope",
+    "flat_slope",
+    "no_parameters",
+    "caution",
+]
 
 
-def unearned_scores(layout: Layout, counts: Array) -> dict[str, str]:
-    """The items with a category that nobody chose, each with its remedy in words."""
+@dataclass(frozen=True)
+class Remedy:
+    """What was wrong with an item's estimate, and what was done. Such an item never links."""
+
+    kind: Kind
+    fault: str
+    action: str = ""  # none where the estimate stands
+    banked: bool = False  # found by an earlier run, and noted in a parameter table
+
+    @property
+    def finding(self) -> str:
+        return f"In the bank: {self.fault}" if self.banked else self.fault
+
+    def __str__(self) -> str:
+        return f"{self.finding}; {self.action}" if self.action else self.finding
+
+
+STEADIED = "half a response was added to each category"
+RUNAWAY = Remedy("runaway", "Its estimate ran away", STEADIED)
+HELD = Remedy("held_slope", "Its estimate ran away", f"its slope was held at {HELD_SLOPE:g}")
+NEGATIVE = Remedy("negative_slope", "Its slope is negative")
+FLAT = Remedy("flat_slope", "Its slope is close to zero")
+
+
+def read_caution(text: str) -> Remedy:
+    """The remedy that a cell of a parameter table's `caution` column describes."""
+    known = {str(remedy): remedy for remedy in (RUNAWAY, HELD, NEGATIVE, FLAT)}
+    fault, _, action = text.partition("; ")
+    return known.get(text, Remedy("caution", fault, action))
+
+
+def unearned_scores(layout: Layout, counts: Array) -> dict[str, Remedy]:
+    """The items with a category that nobody chose, from (item, category) counts."""
     remedies = {}
     for item, item_counts in zip(layout.items, counts, strict=True):
         empty = np.flatnonzero(item_counts[: item.categories] == 0)
         if len(empty) == item.categories - 1:
             fault = "Everyone gave the same response, so the slope was not estimated"
-        elif item.model.ordered:
-            fault = f"Nobody earned a score of {listing(empty)}"
-        else:
-            fault = f"Nobody chose category {listing(empty)}"
-        if len(empty):
-            remedies[item.id] = f"{fault}; half a response was added to each category"
+            remedies[item.id] = Remedy("same_response", fault, STEADIED)
+        elif len(empty):
+            nobody = "Nobody earned a score of" if item.model.ordered else "Nobody chose category"
+            remedies[item.id] = Remedy("unused_category", f"{nobody} {listing(empty)}", STEADIED)
     return remedies
 
 
@@ -63,11 +103,11 @@ def runaways(items: ItemSet, population: Population, free: Mask) -> Mask:
     return result
 
 
-def unsound_slopes(items: ItemSet, population: Population) -> dict[str, str]:
+def unsound_slopes(items: ItemSet, population: Population) -> dict[str, Remedy]:
     """Items whose score does not rise with ability. Their difficulties mean nothing."""
     slopes = items.steepness() * population.sd
     return {
-        item.id: NEGATIVE if slope < 0 else "Its slope is close to zero"
+        item.id: NEGATIVE if slope < 0 else FLAT
         for item, slope in zip(items.items, slopes, strict=True)
         if slope < FLATTEST_SLOPE and item.model.slope == "free"
     }

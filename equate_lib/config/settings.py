@@ -5,11 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from equate_lib.calibration.priors import DEFAULT_PRIORS, Family, Prior
-from equate_lib.calibration.problem import Distribution
-from equate_lib.linking.anchors import HoldSlope
-from equate_lib.linking.curves import Criterion
-from equate_lib.scales import Population, Quadrature
+from equate_lib.config.choices import GUESSING_SHAPES, Distribution, Family, HoldSlope
 
 Method = Literal[
     "mean_mean", "mean_sigma", "haebara", "stocking_lord", "fixed_anchor", "concurrent"
@@ -118,7 +114,7 @@ class PriorSettings(Section):
     """`{lognormal: [mean, sd]}` of log a, or `{normal: [mean, sd]}`, on the metric of `D`."""
     b: PriorSetting | None = None
     """`{normal: [mean, sd]}`, on each difficulty, step or threshold."""
-    c: PriorSetting | None = {p.family: (p.first, p.second) for p in [DEFAULT_PRIORS["c"]]}
+    c: PriorSetting | None = {"beta": GUESSING_SHAPES}
     """`{beta: [alpha, beta]}`, `{logit_normal: [mean, sd]}` or `none`."""
 
     @model_validator(mode="before")
@@ -132,19 +128,15 @@ class PriorSettings(Section):
 
     @model_validator(mode="after")
     def _proper(self) -> "PriorSettings":
-        for letter, prior in self.chosen().items():
-            if prior.family not in FAMILIES[letter]:
+        for letter, prior in self:
+            if prior is None:
+                continue
+            ((family, (first, second)),) = prior.items()
+            if family not in FAMILIES[letter]:
                 raise ValueError(f"a prior on {letter} is {' or '.join(FAMILIES[letter])}")
-            if prior.second <= 0 or (prior.family == "beta" and min(prior.first, prior.second) < 1):
+            if second <= 0 or (family == "beta" and min(first, second) < 1):
                 raise ValueError("a prior needs an sd above 0, or beta shapes of at least 1")
         return self
-
-    def chosen(self) -> dict[str, Prior]:
-        return {
-            letter: Prior(family, *numbers)
-            for letter, setting in self
-            for family, numbers in (setting or {}).items()
-        }
 
 
 class CalibrationGrid(Section):
@@ -199,14 +191,6 @@ class LinkingGrid(Section):
             return {"weights": "equal"} | value
         return value
 
-    def quadrature(self, students: Population) -> Quadrature:
-        equal = Quadrature.uniform(self.low, self.to, self.points)
-        if self.weights == "students":
-            return students.place(Population().weigh(equal.nodes))
-        if self.weights == "normal":
-            return Population().weigh(equal.nodes)
-        return equal if self.weights == "equal" else Quadrature.gauss_hermite(self.points)
-
     @model_validator(mode="after")
     def _rising(self) -> "LinkingGrid":
         if self.low >= self.to:
@@ -246,17 +230,6 @@ class LinkingSettings(Section):
         if self.official and self.official not in self.methods:
             raise ValueError(f"the official method {self.official} must be among the methods")
         return self
-
-    def criterion(self, base: Population, new: Population) -> Criterion:
-        """For a link between forms with these students, each on its own scale."""
-        among_students = self.grid.weights == "students"
-        return Criterion(
-            self.grid.quadrature(base) if self.symmetric or not among_students else None,
-            self.grid.quadrature(new) if self.symmetric or among_students else None,
-            self.dichotomous_curves,
-            self.category_weights,
-            self.hold_slope,
-        )
 
 
 class Decision(Section):

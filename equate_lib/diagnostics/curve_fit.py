@@ -4,8 +4,7 @@ import numpy as np
 
 from equate_lib.arrays import Array, ratio
 from equate_lib.calibration.e_step import Expectations
-from equate_lib.diagnostics.residuals import fit_scores
-from equate_lib.models.items import ItemSet
+from equate_lib.models.items import ItemSet, fit_scores
 
 
 def rmsd(items: ItemSet, e: Expectations) -> Array:

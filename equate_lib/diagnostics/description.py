@@ -11,13 +11,13 @@ from equate_lib.arrays import Integers, Mask, ratio
 from equate_lib.classical.item_statistics import describe
 from equate_lib.classical.key_check import answer_statistics, is_clear
 from equate_lib.config.settings import Flags
-from equate_lib.design import Code, Form, FormItem, Labelled, Students, score_table
-from equate_lib.equating import Tables, Test, gathered, labelled, stacked
+from equate_lib.design import Code, Form, FormItem, Labelled, Students, group_codes, score_table
+from equate_lib.equating import Test
 from equate_lib.models.catalogue import TITLES
 from equate_lib.results.suppression import hidden_cells
 from equate_lib.scoring.booklets import Roster
+from equate_lib.tables import Tables, gathered, labelled, stacked
 
-NOT_REPORTED = "Not reported"
 CODES = sorted(Code)[:-1]
 
 
@@ -51,14 +51,6 @@ def _outline(test: Test, form: Form) -> dict[str, Any]:
         "models": model_counts(form),
         "versions": len(form.versions),
     }
-
-
-def group_codes(group: Labelled) -> tuple[list[str], Integers]:
-    """The groups that occur, with a blank as a last group of its own so that totals add up."""
-    labels = np.array([*group.labels, NOT_REPORTED])
-    codes = group.codes.astype(np.intp) % (len(group.labels) + 1)
-    present = np.bincount(codes, minlength=len(labels)) > 0
-    return labels[present].tolist(), (present.cumsum() - 1)[codes]
 
 
 def _describe_form(test: Test, form: Form, students: Students) -> Tables:

@@ -9,19 +9,20 @@ from scipy import special
 from equate_lib.arrays import Array
 from equate_lib.calibration.e_step import e_step
 from equate_lib.calibration.sample import Sample
+from equate_lib.calibration.separate import FEWEST_STUDENTS, SeparateCalibration
 from equate_lib.classical.correlations import first_eigenvalues
 from equate_lib.config.settings import Flags
 from equate_lib.diagnostics.curve_fit import rmsd, score_curves
 from equate_lib.diagnostics.residuals import residual_fit
 from equate_lib.diagnostics.summed_fit import s_x2
-from equate_lib.equating import Tables, Test, gathered, labelled, stacked
-from equate_lib.linking.separate import FEWEST_STUDENTS, Calibration
+from equate_lib.equating import Test
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Population, Quadrature
 from equate_lib.scoring.abilities import abilities, marginal_reliability
+from equate_lib.tables import Tables, gathered, labelled, stacked
 
 
-def assess_fit(test: Test, calibrations: Mapping[str, Calibration]) -> Tables:
+def assess_fit(test: Test, calibrations: Mapping[str, SeparateCalibration]) -> Tables:
     return gathered(
         {
             name: labelled(frame, form=form)
@@ -32,7 +33,7 @@ def assess_fit(test: Test, calibrations: Mapping[str, Calibration]) -> Tables:
     )
 
 
-def _assess(test: Test, name: str, calibration: Calibration) -> Tables:
+def _assess(test: Test, name: str, calibration: SeparateCalibration) -> Tables:
     form, settings, population = test.forms[name], test.config.calibration, calibration.population
     entries = [
         e

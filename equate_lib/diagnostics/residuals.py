@@ -6,7 +6,7 @@ import numpy as np
 
 from equate_lib.arrays import Array, Integers, ratio
 from equate_lib.classical.correlations import PairwiseMoments
-from equate_lib.models.items import ItemSet
+from equate_lib.models.items import ItemSet, fit_scores
 from equate_lib.responses import MISSING, Responses
 
 # Abilities are rounded to this, so that the curves are needed at only a few thousand points.
@@ -18,19 +18,6 @@ class ResidualFit:
     infit: Array
     outfit: Array
     q3: Array  # (item, item) correlations of residuals
-
-
-def fit_scores(items: ItemSet) -> Array:
-    """(item, category): the scores that fit is judged on.
-
-    An unkeyed nominal item has none, so its options are scored by the rank of their slopes.
-    """
-    scores = items.layout.points.copy()
-    slopes = items.dlog_dtheta(np.zeros(1))[:, 0]
-    for row, item in enumerate(items.items):
-        if item.points is None:
-            scores[row, : item.categories] = slopes[row, : item.categories].argsort().argsort()
-    return scores
 
 
 def residual_fit(responses: Responses, items: ItemSet, theta: Array) -> ResidualFit:

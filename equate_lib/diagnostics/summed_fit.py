@@ -3,8 +3,7 @@
 import numpy as np
 
 from equate_lib.arrays import Array
-from equate_lib.diagnostics.residuals import fit_scores
-from equate_lib.models.items import ItemSet
+from equate_lib.models.items import ItemSet, fit_scores
 from equate_lib.responses import MISSING, Responses
 from equate_lib.scales import Quadrature
 from equate_lib.scoring.summed import rest_distributions

@@ -2,45 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
+from equate_lib.config.choices import HoldSlope
 from equate_lib.errors import EstimationError
 from equate_lib.models.items import ItemSet
-from equate_lib.uncertainty import Uncertainty
-
-# A is known where all anchors are Rasch or partial credit items, or where any is.
-HoldSlope = Literal["all_unit", "any_unit"]
 
 
 class NotApplicable(EstimationError):
     """These inputs cannot support the method. The problem is a clause that says why."""
-
-
-@dataclass(frozen=True)
-class Estimates:
-    """Item parameters with their errors."""
-
-    items: ItemSet
-    errors: Uncertainty
-
-    @classmethod
-    def exact(cls, items: ItemSet) -> "Estimates":
-        return cls(items, Uncertainty.unknown(len(items.values)))
-
-    def select(self, ids: Sequence[str]) -> "Estimates":
-        return Estimates(self.items.select(ids), self.errors[self.items.layout.index(ids)])
-
-    def extended(self, other: "Estimates") -> "Estimates":
-        """These items, and then those that only `other` has."""
-        more = other.select([id for id in other.items.ids if id not in self.items])
-        if not len(more.items):
-            return self
-        items = ItemSet.of(x.items[id] for x in (self, more) for id in x.items.ids)
-        size, own = len(items.values), len(self.items.values)
-        errors = self.errors.scatter(slice(own), size) + more.errors.scatter(slice(own, size), size)
-        return Estimates(items, errors)
 
 
 @dataclass(frozen=True)

@@ -1,43 +1,17 @@
 """Puts every form on the base scale by one method, following the chain of links."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib.calibration.separate import SeparateCalibration
 from equate_lib.design import Form
 from equate_lib.equating import Test
-from equate_lib.linking.anchors import Anchors, Estimates
-from equate_lib.linking.constants import LinkEstimate, estimate_link, jackknife, links_without
-from equate_lib.linking.separate import Calibration
-from equate_lib.models.items import ItemSet
-from equate_lib.scales import Link, Population
-from equate_lib.uncertainty import Uncertainty
-
-
-@dataclass(frozen=True)
-class LinkedForm:
-    """One form on the base scale."""
-
-    estimates: Estimates
-    population: Population
-    link: LinkEstimate = field(default_factory=lambda: LinkEstimate(Link(), Uncertainty.unknown(2)))
-    # (anchor, 2): A and B with each anchor left out.
-    without: Array | None = None
-    # Where a method ties the anchors, what this form's own data would make of them.
-    released: ItemSet | None = None
-    remedies: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass
-class Solution:
-    """One method's placements, and why the other forms have none."""
-
-    placements: dict[str, LinkedForm]
-    reasons: dict[str, str] = field(default_factory=dict)
-    runs: list[dict[str, Any]] = field(default_factory=list)
+from equate_lib.linking.anchors import Anchors
+from equate_lib.linking.constants import estimate_link, jackknife, links_without
+from equate_lib.linking.criterion import Criterion, stated_criterion
+from equate_lib.linking.linked_forms import LinkedForm, Solution
 
 
 @dataclass(frozen=True)
@@ -45,7 +19,7 @@ class Linking:
     """What every method starts from."""
 
     test: Test
-    calibrations: Mapping[str, Calibration]
+    calibrations: Mapping[str, SeparateCalibration]
     anchors: Mapping[str, Sequence[str]]
 
     def start(self) -> Solution:
@@ -61,7 +35,7 @@ class Linking:
     def by_constants(self, method: str, name: str, upstream: LinkedForm) -> LinkedForm:
         ids, own = self.anchors[name], self.calibrations[name]
         onto = self.calibrations[self.test.config.link_target(name)]
-        criterion, target = self.test.criterion(onto, own, ids), onto.estimates
+        criterion, target = criterion_between(self.test, onto, own, ids), onto.estimates
         direct = estimate_link(method, target, own.estimates, ids, criterion)
         anchors = Anchors.match(target.items, own.estimates.items, ids)
         singles, units = [[id] for id in ids], jackknife_units(self.test.forms[name], ids)
@@ -82,6 +56,15 @@ class Linking:
             without=np.column_stack([onward.slope * without[:, 0], onward(without[:, 1])]),
             remedies=own.remedies,
         )
+
+
+def criterion_between(
+    test: Test, base: SeparateCalibration, new: SeparateCalibration, anchors: Sequence[str]
+) -> Criterion:
+    """The test's criterion for the link from `new` to `base`."""
+    students = base.students_for(anchors), new.students_for(anchors)
+    criterion = stated_criterion(test.config.linking, *students)
+    return replace(criterion, category_weights=test.category_weights())
 
 
 def jackknife_units(form: Form, ids: Sequence[str]) -> list[list[str]]:

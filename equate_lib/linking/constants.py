@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from equate_lib.arrays import Array
-from equate_lib.linking.anchors import Anchors, Estimates, NotApplicable
-from equate_lib.linking.curves import Criterion, CurveLoss
+from equate_lib.linking.anchors import Anchors, NotApplicable
+from equate_lib.linking.criterion import Criterion
+from equate_lib.linking.curves import CurveLoss
 from equate_lib.linking.moments import moment_link
+from equate_lib.models.estimates import Estimates
 from equate_lib.scales import Link
 from equate_lib.uncertainty import ANCHORS, Uncertainty
 

@@ -1,28 +1,15 @@
 """Haebara and Stocking-Lord: the link that brings the anchors' curves closest together."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from equate_lib.arrays import Array
 from equate_lib.errors import InputError
-from equate_lib.linking.anchors import Anchors, HoldSlope, NotApplicable
+from equate_lib.linking.anchors import Anchors, NotApplicable
+from equate_lib.linking.criterion import Criterion
 from equate_lib.scales import Link, Quadrature
-
-
-@dataclass(frozen=True)
-class Criterion:
-    """How a link is judged. The curves are compared on either scale or, added up, on both."""
-
-    on_base: Quadrature | None = field(default_factory=Quadrature.uniform)
-    on_new: Quadrature | None = None
-    # Baker counts both curves of a 0/1 item in Haebara's loss; plink counts one.
-    dichotomous_curves: int = 2
-    # Baker's weights of the categories in a true score, where they are not the scores.
-    category_weights: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    hold_slope: HoldSlope = "all_unit"
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from equate_lib.calibration.fitting import Fit, Options, fit
-from equate_lib.linking.anchors import Anchors, HoldSlope
+from equate_lib.calibration.separate import SeparateCalibration
+from equate_lib.config.choices import HoldSlope
+from equate_lib.linking.anchors import Anchors
 from equate_lib.linking.constants import find_link
-from equate_lib.linking.curves import Criterion
-from equate_lib.linking.separate import Calibration
+from equate_lib.linking.criterion import Criterion
 from equate_lib.models.items import Item, ItemSet
 from equate_lib.responses import Responses
 from equate_lib.scales import Link
@@ -18,7 +19,7 @@ def fixed_anchor_fit(
     responses: Responses,
     options: Options,
     anchors: ItemSet,
-    own: Calibration,
+    own: SeparateCalibration,
     hold_slope: HoldSlope = "all_unit",
 ) -> Fit:
     """`anchors` are on the base scale, and `own` is the form's separate calibration.
@@ -41,7 +42,9 @@ def fixed_anchor_fit(
     )
 
 
-def rough_link(onto: ItemSet, own: Calibration, ids: Sequence[str], hold_slope: HoldSlope) -> Link:
+def rough_link(
+    onto: ItemSet, own: SeparateCalibration, ids: Sequence[str], hold_slope: HoldSlope
+) -> Link:
     """Haebara's link of the separate calibration, which starts a fit close to where it will end."""
     criterion = Criterion(on_base=None, on_new=own.population.place(), hold_slope=hold_slope)
     return find_link("haebara", Anchors.match(onto, own.estimates.items, ids), criterion)

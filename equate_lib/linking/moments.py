@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from equate_lib.arrays import Array
-from equate_lib.linking.anchors import Anchors, HoldSlope, NotApplicable
+from equate_lib.config.choices import HoldSlope
+from equate_lib.linking.anchors import Anchors, NotApplicable
 from equate_lib.models.base import jacobian
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Link

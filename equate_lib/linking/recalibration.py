@@ -7,15 +7,17 @@ import numpy as np
 
 from equate_lib.arrays import Array
 from equate_lib.calibration.fitting import Fit, fit
-from equate_lib.calibration.forms import errors_given, run_record
+from equate_lib.calibration.forms import errors_given, fit_options, run_record
 from equate_lib.calibration.free_anchor import release
 from equate_lib.calibration.precision import Precision
+from equate_lib.calibration.separate import FEWEST_STUDENTS, SeparateCalibration
 from equate_lib.errors import EstimationError
-from equate_lib.linking.anchors import Anchors, Estimates, NotApplicable
-from equate_lib.linking.chain import LinkedForm, Linking, Solution, jackknife_units
+from equate_lib.linking.anchors import Anchors, NotApplicable
+from equate_lib.linking.chain import Linking, jackknife_units
 from equate_lib.linking.constants import LinkEstimate, jackknife
 from equate_lib.linking.fixed_anchor import fixed_anchor_fit, rough_link
-from equate_lib.linking.separate import FEWEST_STUDENTS, Calibration
+from equate_lib.linking.linked_forms import LinkedForm, Solution
+from equate_lib.models.estimates import Estimates
 from equate_lib.models.items import Item, ItemSet
 from equate_lib.responses import Responses
 from equate_lib.scales import Link
@@ -35,7 +37,7 @@ def fixed_anchor(
     found = fixed_anchor_fit(
         [entry.item for entry in entries],
         test.sample(name, entries),
-        test.options(name),
+        fit_options(test, name),
         anchors.items,
         own,
         test.config.linking.hold_slope,
@@ -89,13 +91,13 @@ def concurrent(linking: Linking, solution: Solution) -> None:
     guessing = {
         labels[name][id]: c
         for name in rough
-        for id, c in test.options(name).fixed_guessing.items()
+        for id, c in fit_options(test, name).fixed_guessing.items()
         if id in labels[name]
     }
     found = fit(
         start.items,
         groups,
-        replace(test.options(), fixed_guessing=guessing),
+        replace(fit_options(test), fixed_guessing=guessing),
         known=start,
         populations=populations,
     )
@@ -109,12 +111,12 @@ def concurrent(linking: Linking, solution: Solution) -> None:
         return
     # Joint estimation fixes the origin by the items, and leaves the base group's mean free.
     to_base = Link(1, -found.populations[0].mean).then(to_base)
-    solution.placements |= _placements(
+    solution.forms |= _placements(
         linking, found, precision, precision.errors("concurrent:"), labels, to_base
     )
 
 
-def _unit(own: Calibration) -> float:
+def _unit(own: SeparateCalibration) -> float:
     """On a form's own scale, the unit of a free fit: a logit, or else the group's SD."""
     items = own.estimates.items
     return 1 / items.logits_per_unit if items.in_logits else own.population.sd

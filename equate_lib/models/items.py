@@ -245,3 +245,16 @@ class ItemSet:
         for block in self.layout.blocks:
             result[block.rows, :, : block.categories] = curve(block.model, self.values[block.index])
         return result
+
+
+def fit_scores(items: ItemSet) -> Array:
+    """(item, category): the scores that fit is judged on.
+
+    An unkeyed nominal item has none, so its options are scored by the rank of their slopes.
+    """
+    scores = items.layout.points.copy()
+    slopes = items.dlog_dtheta(np.zeros(1))[:, 0]
+    for row, item in enumerate(items.items):
+        if item.points is None:
+            scores[row, : item.categories] = slopes[row, : item.categories].argsort().argsort()
+    return scores

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 import equate_lib
+from equate_lib.calibration.priors import stated_priors
 from equate_lib.report.results import (
     NAMES,
     Block,
@@ -118,7 +119,7 @@ def _settings(results: Results) -> Iterator[tuple[str, str]]:
         models = set(results.tables["parameters"]["model"])
         priors = [
             f"{p.family.replace('_', '-')}({plain(p.first)}, {plain(p.second)}) on {x}"
-            for x, p in calibration.priors.chosen().items()
+            for x, p in stated_priors(calibration.priors).items()
             if x != "c" or "3pl" in models
         ]
         yield "Priors", capitalised(joined(priors)) or "None"

@@ -16,8 +16,8 @@ Check = Literal[
     "too_few_anchors", "flagged_anchors", "negative_slope", "no_finite_estimate", "suspect_key"
 ]
 DOUBTFUL_REMEDIES: dict[str, Check] = {
-    "Its slope is negative": "negative_slope",
-    "Its estimate ran away; its slope was held at 3": "no_finite_estimate",
+    "negative_slope": "negative_slope",
+    "held_slope": "no_finite_estimate",
 }
 
 
@@ -77,8 +77,8 @@ def _doubtful_items(
 ) -> list[OpenDecision]:
     """One decision for each item. A suspect key explains a bad slope, so it takes its place."""
     doubts = {}
-    for remedy, check in DOUBTFUL_REMEDIES.items():
-        for form, item in remedies.loc[remedies["remedy"] == remedy, ["form", "item"]].to_numpy():
+    for kind, check in DOUBTFUL_REMEDIES.items():
+        for form, item in remedies.loc[remedies["kind"] == kind, ["form", "item"]].to_numpy():
             doubts[form, item] = OpenDecision(check, form, (item,))
     suspects = statistics[statistics["suspect_key"].eq(True)]
     for form, item, key, likely_key in suspects[["form", "item", "key", "likely_key"]].to_numpy():

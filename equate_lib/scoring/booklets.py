@@ -1,4 +1,4 @@
-"""A form's score tables under one placement, and every student's score from them."""
+"""A form's score tables under one link, and every student's score from them."""
 
 from dataclasses import dataclass
 
@@ -10,10 +10,11 @@ from equate_lib.calibration.sample import Sample
 from equate_lib.design import Code, Form, Students
 from equate_lib.equating import Test
 from equate_lib.errors import EstimationError
-from equate_lib.linking.chain import LinkedForm
+from equate_lib.linking.linked_forms import LinkedForm
 from equate_lib.models.items import ItemSet
 from equate_lib.scoring.abilities import abilities
-from equate_lib.scoring.score_table import Standards, partial_csem, partial_theta, score_table
+from equate_lib.scoring.score_table import partial_csem, partial_theta, score_table
+from equate_lib.scoring.standards import Standards
 
 
 def booklet_groups(form: Form) -> list[tuple[list[str], tuple[str, ...]]]:
@@ -44,13 +45,13 @@ class Booklet:
         ]
 
 
-def booklets(form: Form, placement: LinkedForm, standards: Standards) -> list[Booklet]:
+def booklets(form: Form, linked: LinkedForm, standards: Standards) -> list[Booklet]:
     result = []
     for versions, ids in booklet_groups(form):
-        items = form.scored_items(ids, placement.estimates.items)
+        items = form.scored_items(ids, linked.estimates.items)
         try:
             result.append(
-                Booklet(versions, items, score_table(items, placement.population, standards))
+                Booklet(versions, items, score_table(items, linked.population, standards))
             )
         except EstimationError as error:
             raise EstimationError(f"Form {form.name}: {error}") from None
@@ -127,12 +128,12 @@ class Roster:
         return result
 
 
-def pattern_abilities(test: Test, form: Form, placement: LinkedForm) -> Array:
+def pattern_abilities(test: Test, form: Form, linked: LinkedForm) -> Array:
     """(2, person), from the operational items. External anchors count in no score."""
     entries = [e for e in form.entries.values() if e.role in ("operational", "anchor")]
-    items = placement.estimates.items.select([entry.item.id for entry in entries])
+    items = linked.estimates.items.select([entry.item.id for entry in entries])
     sample = Sample.of(test.students[form.name].categories(entries), items.layout, test.threads)
-    return abilities(sample, items, placement.population, test.config.scoring.ability)
+    return abilities(sample, items, linked.population, test.config.scoring.ability)
 
 
 def student_records(

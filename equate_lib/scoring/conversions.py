@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 
 from equate_lib.design import Form
-from equate_lib.equating import Tables, Test, labelled, stacked
-from equate_lib.linking.anchors import Estimates
-from equate_lib.linking.chain import LinkedForm
-from equate_lib.linking.methods import Links
+from equate_lib.equating import Test
+from equate_lib.linking.linked_forms import LinkedForm, Links, Screening
+from equate_lib.models.estimates import Estimates
 from equate_lib.scoring.booklets import booklet_groups
 from equate_lib.scoring.cross_check import classical_conversions
 from equate_lib.scoring.observed_score import observed_score_equivalents, synthetic_population
 from equate_lib.scoring.summed import RawScale
 from equate_lib.scoring.true_score import TestCurve, true_score_derivatives, true_score_equivalents
-from equate_lib.screening.anchor_screening import Screening
+from equate_lib.tables import Tables, labelled, stacked
 
 
 def convert_scores(test: Test, screening: Screening, links: Links) -> Tables:
@@ -24,14 +23,14 @@ def convert_scores(test: Test, screening: Screening, links: Links) -> Tables:
         for versions, ids in booklet_groups(form):
             parts = []
             for method, solution in links.solutions.items():
-                if form.name in solution.placements and (
+                if form.name in solution.forms and (
                     method == links.official or not form.pre_equated
                 ):
-                    new = solution.placements[form.name]
+                    new = solution.forms[form.name]
                     reference = (
                         new
                         if form.pre_equated and test.config.link_target(form.name) == base.name
-                        else solution.placements[base.name]
+                        else solution.forms[base.name]
                     )
                     label = "pre_equated" if form.pre_equated else method
                     parts += [
@@ -47,8 +46,8 @@ def convert_scores(test: Test, screening: Screening, links: Links) -> Tables:
     return {"conversion": stacked(frames)}
 
 
-def _scored(form: Form, ids: tuple[str, ...], placement: LinkedForm) -> Estimates:
-    own = placement.estimates.select(ids)
+def _scored(form: Form, ids: tuple[str, ...], linked: LinkedForm) -> Estimates:
+    own = linked.estimates.select(ids)
     return Estimates(form.scored_items(ids, own.items), own.errors)
 
 

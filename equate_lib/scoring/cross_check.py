@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from equate_lib.arrays import Array
+from equate_lib.calibration.separate import FEWEST_STUDENTS
 from equate_lib.classical.neat import neat_conversions
 from equate_lib.design import Form
 from equate_lib.equating import Test
-from equate_lib.linking.separate import FEWEST_STUDENTS
+from equate_lib.linking.linked_forms import Screening
 from equate_lib.models.items import Layout
 from equate_lib.responses import MISSING
 from equate_lib.scoring.summed import RawScale
-from equate_lib.screening.anchor_screening import Screening
 
 # The classical methods' tables would grow without use past this many steps of the raw score.
 MOST_CLASSICAL_SCORES = 500

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from equate_lib.arrays import Array, Integers, Mask, ratio
-from equate_lib.design import Students
-from equate_lib.diagnostics.description import group_codes
-from equate_lib.equating import Test, stacked
+from equate_lib.design import Students, group_codes
+from equate_lib.equating import Test
 from equate_lib.results.suppression import hidden_cells, hidden_cumulative, hidden_table
-from equate_lib.scoring.score_table import Standards
+from equate_lib.scoring.standards import Standards
+from equate_lib.tables import stacked
 
 EVERYONE = "all"
 

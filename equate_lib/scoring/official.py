@@ -5,11 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from equate_lib import equating
 from equate_lib.arrays import Array
-from equate_lib.equating import Tables, Test, gathered, labelled, stacked
-from equate_lib.linking.chain import LinkedForm
-from equate_lib.linking.methods import Links
+from equate_lib.equating import Test
+from equate_lib.linking.linked_forms import LinkedForm, Links, Screening
 from equate_lib.results.suppression import hidden_cells
 from equate_lib.scoring.booklets import (
     Booklet,
@@ -28,9 +26,10 @@ from equate_lib.scoring.impact import (
     with_history,
     with_previous,
 )
-from equate_lib.scoring.score_table import Standards, table_csem
+from equate_lib.scoring.score_table import table_csem
 from equate_lib.scoring.sensitivity import sensitivity
-from equate_lib.screening.anchor_screening import Screening
+from equate_lib.scoring.standards import Standards, stated_standards
+from equate_lib.tables import Tables, gathered, labelled, stacked
 
 # Tables of earlier runs, each after its name.
 History = Sequence[tuple[str, pd.DataFrame]]
@@ -40,15 +39,15 @@ def score_forms(
     test: Test, screening: Screening, links: Links, history: History
 ) -> tuple[Tables, dict[str, pd.DataFrame]]:
     """The shareable tables, and for each form a row for each student."""
-    standards, parts, records = equating.standards(test.config), [], {}
+    standards, parts, records = stated_standards(test.config), [], {}
     base = screening.calibrations[test.config.base]
     # Last year's scores came from the base's own parameters, whatever method is official now.
-    placements = {**links.placements, test.config.base: LinkedForm(base.estimates, base.population)}
-    theta = _plot_range(placements)
+    linked_forms = {**links.forms, test.config.base: LinkedForm(base.estimates, base.population)}
+    theta = _plot_range(linked_forms)
     for name, form in test.forms.items():
-        placement, roster = placements[name], None
+        linked, roster = linked_forms[name], None
         reaching: Array = np.full(len(standards.cuts), np.nan)
-        tables = booklets(form, placement, standards)
+        tables = booklets(form, linked, standards)
         own: Tables = {
             "score_table": stacked(
                 x.table.assign(version=v.upper()) for x in tables for v in x.versions
@@ -59,7 +58,7 @@ def score_forms(
             roster = Roster.of(form, students, test.config.scoring.min_items)
             scores = roster.theta(tables, standards)
             csem = roster.csem(tables, scores, standards)
-            ability = pattern_abilities(test, form, placement)
+            ability = pattern_abilities(test, form, linked)
             ability[:, roster.too_few_items()] = np.nan
             records[name] = student_records(test, form, scores, csem, ability, standards)
             own["abilities"] = _distribution(ability[0], theta, test.config.min_cell)
@@ -71,7 +70,7 @@ def score_forms(
                     counts, hidden_cells(counts, test.config.min_cell, ordered=True)
                 )
         if standards.cuts:
-            own["cuts"] = stacked(_cuts(x, placement, standards, reaching) for x in tables)
+            own["cuts"] = stacked(_cuts(x, linked, standards, reaching) for x in tables)
         part = {
             key: labelled(frame, form=name, year=test.years[name] or np.nan)
             for key, frame in own.items()
@@ -103,11 +102,11 @@ def _over_time(test: Test, tables: Tables, history: History) -> Tables:
 
 
 def _cuts(
-    booklet: Booklet, placement: LinkedForm, standards: Standards, reaching: Array
+    booklet: Booklet, linked: LinkedForm, standards: Standards, reaching: Array
 ) -> pd.DataFrame:
     theta = standards.theta_cuts
     levels = standards.level_numbers(booklet.table["theta"].to_numpy())
-    accuracy, consistency = decision_quality(booklet.items, placement.population, levels, theta)
+    accuracy, consistency = decision_quality(booklet.items, linked.population, levels, theta)
     csem = table_csem(booklet.items, booklet.table, theta, standards)
     table = pd.DataFrame(
         {
@@ -125,8 +124,8 @@ def _cuts(
     return stacked(labelled(table, version=version.upper()) for version in booklet.versions)
 
 
-def _plot_range(placements: Mapping[str, LinkedForm]) -> Array:
-    populations = [placement.population for placement in placements.values()]
+def _plot_range(linked_forms: Mapping[str, LinkedForm]) -> Array:
+    populations = [linked.population for linked in linked_forms.values()]
     centre = round(float(np.median([x.mean for x in populations])))
     low = min(centre - 4, *(np.floor(x.mean - 3 * x.sd) for x in populations))
     high = max(centre + 4, *(np.ceil(x.mean + 3 * x.sd) for x in populations))

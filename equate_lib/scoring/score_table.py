@@ -1,78 +1,16 @@
 """From raw scores to theta, scale scores and levels."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array, Integers, Mask
+from equate_lib.arrays import Array, Mask
 from equate_lib.errors import EstimationError
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Population, Quadrature
 from equate_lib.scoring.csem import PERSONS_AT_ONCE, given_items_csem, inverse_curve_csem
+from equate_lib.scoring.standards import Standards
 from equate_lib.scoring.summed import RawScale, summed_score_eap
 from equate_lib.scoring.true_score import TestCurve
-
-
-def round_half_up(values: Array) -> Array:
-    """A half that binary arithmetic has left a hair short still goes up."""
-    rounded: Array = np.floor(np.round(values, 8) + 0.5)
-    return rounded
-
-
-@dataclass(frozen=True)
-class Scale:
-    slope: float
-    intercept: float
-    loss: float | None = None
-    hoss: float | None = None
-
-    def scores(self, theta: Array) -> Array:
-        return np.clip(round_half_up(self.slope * theta + self.intercept), self.loss, self.hoss)
-
-    def theta(self, score: float) -> float:
-        return (score - self.intercept) / self.slope
-
-
-@dataclass(frozen=True)
-class Standards:
-    """How a program reports. Cuts are scale scores, or thetas if there is no scale."""
-
-    scale: Scale | None = None
-    cuts: Mapping[str, float] = field(default_factory=dict)
-    lowest_level: str = ""
-    summed_eap: bool = False
-    adjustment: float = 0.3
-
-    @property
-    def levels(self) -> list[str]:
-        return [self.lowest_level, *self.cuts] if self.cuts else []
-
-    @property
-    def theta_cuts(self) -> Array:
-        return np.array([self.scale.theta(x) if self.scale else x for x in self.cuts.values()])
-
-    @property
-    def points_per_theta(self) -> float:
-        """Errors are reported in scale-score points where there is a scale."""
-        return self.scale.slope if self.scale else 1.0
-
-    def level_numbers(self, theta: Array) -> Integers:
-        """From 0. A student whose reported score equals a cut has reached it."""
-        reported = self.scale.scores(theta) if self.scale else theta
-        return np.searchsorted(np.array(list(self.cuts.values())), reported, side="right")
-
-    def report(self, theta: Array, csem: Array) -> dict[str, Any]:
-        """The reported columns, from thetas and their conditional SEMs on theta."""
-        numbers = self.level_numbers(theta) if self.cuts else np.full(len(theta), -1)
-        return {
-            "theta": theta,
-            "scale_score": self.scale.scores(theta) if self.scale else np.full(len(theta), np.nan),
-            "csem": self.points_per_theta * csem,
-            "level": pd.Categorical.from_codes(numbers, pd.Index(self.levels, dtype=str)),
-        }
 
 
 def score_table(items: ItemSet, population: Population, standards: Standards) -> pd.DataFrame:

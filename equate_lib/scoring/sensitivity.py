@@ -7,15 +7,14 @@ import pandas as pd
 
 from equate_lib.arrays import ratio
 from equate_lib.design import Form
-from equate_lib.equating import Test, stacked
+from equate_lib.equating import Test
 from equate_lib.errors import EstimationError
-from equate_lib.linking.chain import LinkedForm
-from equate_lib.linking.methods import Links
+from equate_lib.linking.linked_forms import LinkedForm, Links, Screening
 from equate_lib.results.suppression import hidden_cells
 from equate_lib.scoring.booklets import Roster, booklets
 from equate_lib.scoring.impact import level_counts, level_numbers
-from equate_lib.scoring.score_table import Standards
-from equate_lib.screening.anchor_screening import Screening
+from equate_lib.scoring.standards import Standards
+from equate_lib.tables import stacked
 
 
 def sensitivity(
@@ -29,9 +28,9 @@ def sensitivity(
     """A row for each choice, version and level. The official choice comes first."""
     fewest, frames = test.config.min_cell, []
     official, shown, secret = None, list[np.ndarray](), np.zeros(len(standards.levels), bool)
-    for choice, placement in _choices(test, screening, links, form):
+    for choice, linked in _choices(test, screening, links, form):
         try:
-            tables = booklets(form, placement, standards)
+            tables = booklets(form, linked, standards)
         except EstimationError:
             continue
         students: dict[str, object] = {}
@@ -73,10 +72,10 @@ def _choices(
     test: Test, screening: Screening, links: Links, form: Form
 ) -> Iterator[tuple[str, LinkedForm]]:
     for method in sorted(links.solutions, key=lambda method: method != links.official):
-        if placement := links.solutions[method].placements.get(form.name):
-            yield method, placement
-    if links.all_anchors and (placement := links.all_anchors.placements.get(form.name)):
-        yield "all_anchors", placement
+        if linked := links.solutions[method].forms.get(form.name):
+            yield method, linked
+    if links.all_anchors and (linked := links.all_anchors.forms.get(form.name)):
+        yield "all_anchors", linked
     bank = screening.calibrations[test.config.base].estimates
     if all(id in bank.items for ids in form.booklets().values() for id in ids):
-        yield "pre_equated", LinkedForm(bank, links.placements[form.name].population)
+        yield "pre_equated", LinkedForm(bank, links.forms[form.name].population)

@@ -1,41 +1,33 @@
 """Screens each new form's anchors and settles the set that every method will use."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from equate_lib.arrays import Array, ratio
+from equate_lib.calibration.separate import SeparateCalibration
 from equate_lib.config.settings import AnchorSetChecks, Decision
 from equate_lib.design import FEWEST_TO_SCREEN
-from equate_lib.equating import Tables, Test, gathered, labelled
+from equate_lib.equating import Test
 from equate_lib.errors import EstimationError, listing
 from equate_lib.linking.anchors import Anchors, NotApplicable
+from equate_lib.linking.chain import criterion_between
 from equate_lib.linking.constants import METHODS, find_link
-from equate_lib.linking.separate import Calibration
+from equate_lib.linking.linked_forms import Screening
 from equate_lib.readers.table import fold
 from equate_lib.responses import MISSING
 from equate_lib.screening.anchor_candidates import offered_anchors
 from equate_lib.screening.anchor_set import describe_set
 from equate_lib.screening.purification import Policy, Purified, purify
 from equate_lib.screening.screens import Limits, Screens
+from equate_lib.tables import Tables, gathered, labelled
 
 BY_RULE = "Drift rule"
 
 
-@dataclass(frozen=True)
-class Screening:
-    # Each form's, pointing the same way as the base's; a pre-equated form has its target's.
-    calibrations: Mapping[str, Calibration]
-    sound: Mapping[str, tuple[str, ...]]  # each linked form's anchors that have usable estimates
-    used: Mapping[str, tuple[str, ...]]
-    official: str
-    tables: Tables
-
-
-def screen_anchors(test: Test, separate: Mapping[str, Calibration]) -> Screening:
+def screen_anchors(test: Test, separate: Mapping[str, SeparateCalibration]) -> Screening:
     config, calibrations = test.config, dict(separate)
     offered = offered_anchors(config, test.forms)
     unusable: dict[str, dict[str, str]] = {}
@@ -115,10 +107,15 @@ def _decisions(test: Test, form: str, ids: list[str] | tuple[str, ...]) -> dict[
 
 
 def _screen(
-    test: Test, name: str, onto: Calibration, own: Calibration, ids: tuple[str, ...], official: str
+    test: Test,
+    name: str,
+    onto: SeparateCalibration,
+    own: SeparateCalibration,
+    ids: tuple[str, ...],
+    official: str,
 ) -> tuple[tuple[str, ...], Tables]:
     settings, form = test.config.anchors, test.forms[name]
-    decisions, criterion = _decisions(test, name, ids), test.criterion(onto, own, ids)
+    decisions, criterion = _decisions(test, name, ids), criterion_between(test, onto, own, ids)
     screens = Screens(
         onto.estimates.select(ids),
         own.estimates.select(ids),

@@ -10,8 +10,11 @@ import numpy as np
 from scipy import special
 
 from equate_lib.arrays import Array
-from equate_lib.linking.anchors import Anchors, Estimates, HoldSlope
-from equate_lib.linking.curves import Criterion, CurveLoss
+from equate_lib.config.choices import HoldSlope
+from equate_lib.linking.anchors import Anchors
+from equate_lib.linking.criterion import Criterion
+from equate_lib.linking.curves import CurveLoss
+from equate_lib.models.estimates import Estimates
 from equate_lib.models.items import ItemSet
 from equate_lib.models.tables import unit_errors
 from equate_lib.scales import Link, Population, Quadrature

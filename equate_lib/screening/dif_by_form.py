@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from equate_lib.design import Labelled
-from equate_lib.diagnostics.description import group_codes
-from equate_lib.equating import Tables, Test, labelled, stacked
+from equate_lib.design import Labelled, group_codes
+from equate_lib.equating import Test
 from equate_lib.responses import MISSING, Responses
 from equate_lib.results.suppression import hidden_cells
 from equate_lib.screening.dif import DifRules, dif_table
+from equate_lib.tables import Tables, labelled, stacked
 
 SHOWN_FOR_ANY_GROUP = [
     "form",

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import special
 
 from equate_lib.arrays import Array, ratio
-from equate_lib.linking.anchors import Anchors, Estimates
+from equate_lib.linking.anchors import Anchors
 from equate_lib.models.base import jacobian
+from equate_lib.models.estimates import Estimates
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Population
 

@@ -8,8 +8,10 @@ import pandas as pd
 from scipy import special
 
 from equate_lib.arrays import Array
-from equate_lib.linking.anchors import Anchors, Estimates, HoldSlope
+from equate_lib.config.choices import HoldSlope
+from equate_lib.linking.anchors import Anchors
 from equate_lib.linking.constants import LinkEstimate
+from equate_lib.models.estimates import Estimates
 from equate_lib.scales import Link, Population
 from equate_lib.screening import drift
 from equate_lib.screening.curve_drift import Gaps, change

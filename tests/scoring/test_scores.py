@@ -11,7 +11,8 @@ from equate_lib.models.tables import from_table, to_table
 from equate_lib.results.suppression import hidden_cells, hidden_table
 from equate_lib.scales import Population
 from equate_lib.scoring.classification import decision_quality
-from equate_lib.scoring.score_table import Scale, Standards, score_table
+from equate_lib.scoring.score_table import score_table
+from equate_lib.scoring.standards import ReportingScale, Standards
 
 LEVELS = ["Level 1", "Level 2", "Level 3", "Level 4"]
 
@@ -29,7 +30,7 @@ def test_smarter_balanced_cuts_come_from_their_thetas(tmp_path):
 
 
 def test_halves_round_up_and_a_score_at_the_cut_reaches_it():
-    scale = Scale(10, 100)
+    scale = ReportingScale(10, 100)
     assert list(scale.scores(np.array([0.05, 0.15, 0.25, -0.05, 0.249]))) == [
         101,
         102,
@@ -44,7 +45,9 @@ def test_halves_round_up_and_a_score_at_the_cut_reaches_it():
 def test_any_score_table_is_complete_monotone_and_inverts_the_curve(seed):
     rng = np.random.default_rng(seed)
     items = draw_items(rng.choice(["2pl", "3pl", "3pl", "gpcm", "grm"], rng.integers(3, 60)), rng)
-    standards = Standards(Scale(40, 500, 340, 660), SCALE["cuts"], "Level 1", bool(seed % 2))
+    standards = Standards(
+        ReportingScale(40, 500, 340, 660), SCALE["cuts"], "Level 1", bool(seed % 2)
+    )
     table = score_table(items, Population(), standards)
     assert list(table["raw"]) == list(range(int(items.layout.points.max(axis=1).sum()) + 1))
     assert table["scale_score"].is_monotonic_increasing

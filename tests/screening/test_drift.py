@@ -93,7 +93,7 @@ def test_the_fixed_anchor_jackknife_is_close_to_refitting(two_drifted):
 
 def test_the_error_of_equating_matches_its_spread_over_samples():
     from equate_lib.linking.constants import estimate_link
-    from equate_lib.linking.curves import Criterion
+    from equate_lib.linking.criterion import Criterion
     from equate_lib.scoring.true_score import TestCurve, true_score_derivatives
 
     rng = np.random.default_rng(5)

@@ -3,18 +3,14 @@
 from equate_lib.audit.task import Task
 from equate_lib.bank.exports import replicator_files
 from equate_lib.bank.updating import updated_bank
-from equate_lib.linking.methods import (
-    anchor_tables,
-    gather_links,
-    link_by,
-    link_tables,
-    link_with_all_anchors,
-)
+from equate_lib.linking.methods import gather_links, link_by, link_with_all_anchors
+from equate_lib.linking.tables import link_tables
+from equate_lib.screening.anchor_tables import anchor_tables
 
 
 def main(task: Task) -> None:
     test, screening = task.test(), task.load("anchor_drift")
-    solutions = {x: link_by(x, test, screening) for x in test.config.linking.methods}
+    solutions = {str(x): link_by(x, test, screening) for x in test.config.linking.methods}
     links = gather_links(solutions, screening.official, link_with_all_anchors(test, screening))
     tables = link_tables(test, screening, links) | anchor_tables(
         test, screening, links, task.load("dif", "tables")["dif"]

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from equate_lib.calibration.remedies import unsound_slopes
-from equate_lib.linking.anchors import Estimates
+from equate_lib.calibration.remedies import Remedy, read_caution, unsound_slopes
+from equate_lib.models.estimates import Estimates
 from equate_lib.models.items import ItemSet
 from equate_lib.models.tables import tabled_errors
 from equate_lib.scales import Link, Population
@@ -17,11 +17,11 @@ FEWEST_STUDENTS = 25
 
 
 @dataclass(frozen=True)
-class Calibration:
+class SeparateCalibration:
     estimates: Estimates
     population: Population = field(default_factory=Population)
     # Items whose estimates must not enter a link, and why.
-    remedies: Mapping[str, str] = field(default_factory=dict)
+    remedies: Mapping[str, Remedy] = field(default_factory=dict)
     runs: tuple[dict[str, Any], ...] = ()
     has_students: bool = False  # whether `population` was estimated, rather than assumed
 
@@ -31,7 +31,7 @@ class Calibration:
             return self.population
         return self.estimates.items.select(anchors).suited_population()
 
-    def reflected(self) -> "Calibration":
+    def reflected(self) -> "SeparateCalibration":
         """With high and low theta exchanged."""
         mirror, items = Link(-1, 0), self.estimates.items
         errors = items.rescale_derivatives(mirror)[0] @ self.estimates.errors
@@ -42,15 +42,24 @@ class Calibration:
         )
 
 
-def tabled(items: ItemSet, table: pd.DataFrame, source: str, *, centred: bool) -> Calibration:
+def tabled(
+    items: ItemSet, table: pd.DataFrame, source: str, *, centred: bool, banked: bool = False
+) -> SeparateCalibration:
     """A form known only by its parameter table. Its group is `centred` on its items, or N(0, 1)."""
     population = items.suited_population() if centred and len(items) else Population()
     errors = tabled_errors(items, table, source, population)
-    return Calibration(Estimates(items, errors), population, cautions(items, table, population))
+    return SeparateCalibration(
+        Estimates(items, errors), population, cautions(items, table, population, banked=banked)
+    )
 
 
-def cautions(items: ItemSet, table: pd.DataFrame, population: Population) -> dict[str, str]:
+def cautions(
+    items: ItemSet, table: pd.DataFrame, population: Population, *, banked: bool = False
+) -> dict[str, Remedy]:
     """Why some items are unfit to link by: what their table says, or else their slopes."""
-    stated = zip(table["item"], table.get("caution", ()), strict=False)
-    noted = {id: text for id, text in stated if id in items and isinstance(text, str) and text}
+    noted = {
+        id: replace(read_caution(text), banked=banked)
+        for id, text in zip(table["item"], table.get("caution", ()), strict=False)
+        if id in items and isinstance(text, str) and text
+    }
     return unsound_slopes(items, population) | noted

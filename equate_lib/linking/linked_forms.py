@@ -1,0 +1,61 @@
+"""What the linking of a whole test starts from, and what it yields."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from equate_lib.arrays import Array
+from equate_lib.calibration.remedies import Remedy
+from equate_lib.calibration.separate import SeparateCalibration
+from equate_lib.linking.constants import LinkEstimate
+from equate_lib.models.estimates import Estimates
+from equate_lib.models.items import ItemSet
+from equate_lib.scales import Link, Population
+from equate_lib.tables import Tables
+from equate_lib.uncertainty import Uncertainty
+
+
+@dataclass(frozen=True)
+class Screening:
+    # Each form's, pointing the same way as the base's; a pre-equated form has its target's.
+    calibrations: Mapping[str, SeparateCalibration]
+    sound: Mapping[str, tuple[str, ...]]  # each linked form's anchors that have usable estimates
+    used: Mapping[str, tuple[str, ...]]
+    official: str
+    tables: Tables
+
+
+@dataclass(frozen=True)
+class LinkedForm:
+    """One form on the base scale."""
+
+    estimates: Estimates
+    population: Population
+    link: LinkEstimate = field(default_factory=lambda: LinkEstimate(Link(), Uncertainty.unknown(2)))
+    # (anchor, 2): A and B with each anchor left out.
+    without: Array | None = None
+    # Where a method ties the anchors, what this form's own data would make of them.
+    released: ItemSet | None = None
+    remedies: Mapping[str, Remedy] = field(default_factory=dict)
+
+
+@dataclass
+class Solution:
+    """The forms that one method linked, why it could not link the others, and its fits."""
+
+    forms: dict[str, LinkedForm]
+    reasons: dict[str, str] = field(default_factory=dict)
+    runs: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Links:
+    solutions: Mapping[str, Solution]
+    official: str
+    # The official method with no anchor dropped, where that differs and can be had.
+    all_anchors: Solution | None
+
+    @property
+    def forms(self) -> Mapping[str, LinkedForm]:
+        """By the official method."""
+        return self.solutions[self.official].forms

@@ -1,0 +1,32 @@
+"""Item parameters together with their errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from equate_lib.models.items import ItemSet
+from equate_lib.uncertainty import Uncertainty
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Item parameters with their errors."""
+
+    items: ItemSet
+    errors: Uncertainty
+
+    @classmethod
+    def exact(cls, items: ItemSet) -> "Estimates":
+        return cls(items, Uncertainty.unknown(len(items.values)))
+
+    def select(self, ids: Sequence[str]) -> "Estimates":
+        return Estimates(self.items.select(ids), self.errors[self.items.layout.index(ids)])
+
+    def extended(self, other: "Estimates") -> "Estimates":
+        """These items, and then those that only `other` has."""
+        more = other.select([id for id in other.items.ids if id not in self.items])
+        if not len(more.items):
+            return self
+        items = ItemSet.of(x.items[id] for x in (self, more) for id in x.items.ids)
+        size, own = len(items.values), len(self.items.values)
+        errors = self.errors.scatter(slice(own), size) + more.errors.scatter(slice(own, size), size)
+        return Estimates(items, errors)
