@@ -79,4 +79,4 @@ def _text_column(column: Column) -> Column:
         encoded = whole(column).dictionary_encode()
         labels = encoded.dictionary.cast(pa.string()).to_pylist()
         column = from_texts([as_text(float(label)) for label in labels]).take(encoded.indices)
-    return column.cast(pa.string()).fill_null(from_texts([""])[0])
+    return column.cast(pa.string()).fill_null("")

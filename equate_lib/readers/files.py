@@ -1,7 +1,7 @@
 """From a path to text, with a plain message for whatever goes wrong on the way."""
 
 import gzip
-import math
+import logging
 import re
 import stat
 import zlib
@@ -9,15 +9,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from equate_lib.errors import InputError
 from equate_lib.readers import limits
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "cp1252")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x19\x1b-\x1f]")
 _BLOCK_BYTES = 1 << 22
 _HELD_ON_TRUST_BYTES = 1 << 29
+
+# Its warning about bytes that are not text would only repeat our message.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 def require_file(path: Path, label: str) -> None:
@@ -71,20 +74,18 @@ def load_text(path: Path, label: str, most: int = limits.MAX_TEXT_BYTES) -> str:
         with reading(label, "text"):
             limits.require_within(path.stat().st_size, most, "bytes", label)
             content = path.read_bytes()
-    # Codes and ids are not prose, and judged as prose good UTF-8 can lose to Windows-1252.
-    # So every encoding that fits is let through, and the strictest of them is taken.
-    fitting = from_bytes(
-        content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    match = min(fitting, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
-    text = str(match)
-    if match is None or "\0" in text or _CONTROL_CHARACTER.search(text, 0, 4096):
+    # It goes by a byte-order mark, and else takes the first of these that fits every byte.
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    is_known = decoded.original_encoding in _ENCODINGS
+    is_binary = "\0" in text or _CONTROL_CHARACTER.search(text, 0, 4096)
+    if not is_known or decoded.contains_replacement_characters or is_binary:
         raise InputError(
             f"{label} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 or, if it "
             "is a workbook or a compressed file, give it its proper suffix (.xlsx, .gz)."
         )
     # Older scanning software ends a file with Ctrl-Z.
-    return text.removeprefix("\ufeff").removesuffix("\x1a")
+    return text.removesuffix("\x1a")
 
 
 def _gunzip(path: Path, label: str, most: int) -> bytes:

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from equate_lib.errors import InputError, Problems, listing
 from equate_lib.readers import limits
-from equate_lib.readers.columns import Column, from_offsets, lengths, take, trimmed
+from equate_lib.readers.columns import Column, lengths, take, trimmed
 from equate_lib.readers.files import load_text
 from equate_lib.readers.header import Grid, no_rows
 
@@ -60,10 +61,10 @@ def _require_positions(positions: Mapping[str, tuple[int, int]], skip: int, labe
 
 def _split_lines(text: str, label: str) -> tuple[Column, bool]:
     """The lines without their line breaks, and whether the text ends with one."""
-    content = text.replace("\r\n", "\n").replace("\r", "\n").encode()
-    limits.require_shape(content.count(b"\n"), 0, label)
-    breaks = np.flatnonzero(np.frombuffer(content, np.uint8) == ord("\n"))
-    offsets = np.concatenate([[0], breaks + 1, [len(content)]])
-    longest = int(np.diff(offsets).max())
-    limits.require_within(longest, limits.MAX_LINE_BYTES, "bytes in one line", label)
-    return pc.utf8_rtrim(from_offsets(content, offsets), "\n"), content.endswith(b"\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    limits.require_shape(text.count("\n"), 0, label)
+    lines = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
+    limits.require_within(
+        lengths(lines).max(), limits.MAX_LINE_BYTES, "characters in a line", label
+    )
+    return lines, text.endswith("\n")

@@ -3,12 +3,17 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from equate_lib.arrays import Integers
 from equate_lib.errors import InputError, listing
 from equate_lib.readers.cells import fold, number
-from equate_lib.readers.columns import Column, Integers
+from equate_lib.readers.columns import Column
 from equate_lib.readers.files import empty_file
 
 HEAD_ROWS = 100
+
+
+class NoHeaderError(InputError):
+    """None of a file's first rows holds an expected name."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,7 @@ class Grid:
     row_numbers: Integers
 
 
-def reach(row: Sequence[str]) -> int:
+def filled_width(row: Sequence[str]) -> int:
     """The number of cells up to the last one that is filled."""
     return next((at for at in range(len(row), 0, -1) if row[at - 1].strip()), 0)
 
@@ -39,21 +44,21 @@ def typical(sizes: Iterable[int]) -> int:
 
 def find_header(head: Sequence[Sequence[str]], expect: Collection[str]) -> int | None:
     """The index of the header among the first rows, if they hold one."""
-    reaches = {at: size for at, row in enumerate(head) if (size := reach(row))}
-    if not reaches:
+    widths = {at: size for at, row in enumerate(head) if (size := filled_width(row))}
+    if not widths:
         return None
     # Rows of data may end in blanks, so they only bound the table's width.
-    least = typical(reaches.values())
-    most = typical(len(head[at]) for at in reaches)
+    least = typical(widths.values())
+    most = typical(len(head[at]) for at in widths)
     if not expect:
-        at = next(at for at, size in reaches.items() if least <= size <= most)
+        at = next(at for at, size in widths.items() if least <= size <= most)
         # Numbers just below words that are one cell short are data under an incomplete header.
-        short_above = reaches.get(at - 1) == reaches[at] - 1 > 1
+        short_above = widths.get(at - 1) == widths[at] - 1 > 1
         return at - (short_above and _has_number(head[at]) and not _has_number(head[at - 1]))
     wanted = set(map(fold, expect))
     ranks = {
         at: (size >= least, len(found), min(size, most))
-        for at, size in reaches.items()
+        for at, size in widths.items()
         if (found := wanted.intersection(map(fold, set(head[at]))))
     }
     return max(ranks, key=ranks.__getitem__, default=None)
@@ -63,13 +68,19 @@ def _has_number(row: Sequence[str]) -> bool:
     return any(number(cell) is not None for cell in row)
 
 
-def no_header(label: str, expect: Collection[str]) -> InputError:
+def no_header(label: str, expect: Collection[str], separator: str | None = None) -> InputError:
     if not expect:
         return empty_file(label)
-    return InputError(
+    message = (
         f"{label} has no header with any of these names: {listing(sorted(expect))}. Name the "
         f"columns within the first {HEAD_ROWS} rows, or correct the names in the config."
     )
+    if separator:
+        message += (
+            f" If {separator!r} is not what parts the cells, name the separator in a first line "
+            "of its own, such as 'sep=;'."
+        )
+    return NoHeaderError(message)
 
 
 def no_rows(label: str) -> InputError:

@@ -4,6 +4,7 @@ from equate_lib.errors import InputError
 
 MAX_ROWS = 200_000_000  # 5,000,000 students with 40 responses each, in a long file
 MAX_COLUMNS = 5_000
+MAX_ROW_CELLS = 16_384  # filled or not: the width of a spreadsheet
 MAX_TEXT_BYTES = 4_000_000_000
 MAX_LINE_BYTES = 1_000_000
 MAX_SMALL_FILE_BYTES = 50_000_000
@@ -25,6 +26,12 @@ def require_within(found: int, limit: int, unit: str, label: str) -> None:
 def require_shape(rows: int, columns: int, label: str) -> None:
     require_within(rows, MAX_ROWS, "rows", label)
     require_within(columns, MAX_COLUMNS, "columns", label)
+
+
+def require_padding(cells: int, text_bytes: int, label: str) -> None:
+    """Refuse text whose empty or short rows would fill the memory once they are padded."""
+    most = max(MAX_SHEET_CELLS, 4 * text_bytes)
+    require_within(cells, most, "cells, counting those of empty rows", label)
 
 
 def require_expansion(unpacked: int, packed: int, label: str) -> None:

@@ -14,10 +14,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from equate_lib.arrays import Integers
 from equate_lib.errors import InputError, Problems, listing
 from equate_lib.readers import limits
 from equate_lib.readers.cells import fold, is_blank, number
-from equate_lib.readers.columns import Column, Integers, characters, encode, lengths, take, trimmed
+from equate_lib.readers.columns import Column, characters, encode, lengths, take, trimmed
 from equate_lib.readers.datasets import read_parquet, read_spss_or_sas
 from equate_lib.readers.delimited import read_delimited
 from equate_lib.readers.files import load_text
@@ -57,10 +58,9 @@ class Table:
     def distinct(self, name: str) -> tuple[list[str], Integers]:
         """The trimmed labels that occur, and each row's index into them.
 
-        Labels may repeat after trimming. The indices are read-only and may be as narrow as uint8.
+        Labels may repeat after trimming. The indices may be as narrow as uint8.
         """
-        labels, indices = encode(self._columns[self._position(name)])
-        return [label.strip() for label in labels], indices
+        return encode(self._columns[self._position(name)])
 
     def records(self) -> list[dict[str, str]]:
         """The rows of a small table as trimmed text, keyed by folded header."""

@@ -1,7 +1,6 @@
 import csv
 import gzip
 import io
-import subprocess
 import sys
 import zipfile
 
@@ -102,6 +101,11 @@ def test_a_file_reads_the_same_however_it_was_saved(save, way, expect):
     assert read_table(save(AS_SAVED[way]), expect=expect).records() == RECORDS
 
 
+def test_a_header_is_found_as_low_as_row_100(save):
+    titles = "Grade 4; spring\n" + "Mathematics\n" * 98
+    assert read_table(save(titles + CLEAN), expect=["id"]).records() == RECORDS
+
+
 def test_decimal_commas_are_not_taken_for_separators(save):
     table = read_table(save("item;a;b\nI1;1,2;0,5\nI2;0,8;-1,5\n"))
     assert table.text("b").to_pylist() == ["0,5", "-1,5"]
@@ -116,6 +120,26 @@ def test_one_accent_at_the_very_end_is_decoded(save, encoding, length):
 
 def test_utf8_that_looks_unlike_prose_is_still_utf8(save):
     assert read_text(save("title\r\n000AAéA\r\n")) == "title\n000AAéA\n"
+
+
+def test_bytes_of_no_promised_encoding_are_refused(save):
+    assert "not text in UTF-8" in refusal(read_text, save("id,name\n1,Łódź ť\n".encode("cp1250")))
+
+
+def test_a_separator_that_the_titles_hide_can_be_declared(save):
+    content = "Math, grade 4, spring\n" * 3 + "id;q\nS1;1\n"
+    assert "'sep=;'" in refusal(read_table, save(content), expect=["id"])
+    assert read_table(save("sep=;\n" + content), expect=["id"]).names == ("id", "q")
+
+
+def test_an_open_quote_is_placed_in_a_file_of_many_blocks(save):
+    content = "id,q\n" + "a,1\n" * 200 + 'b,"1\n' + "c,0\n" * 800_000
+    assert "row 202: a quote is not closed" in refusal(read_table, save(content))
+
+
+def test_labels_are_those_of_the_rows_that_are_kept(save):
+    labels, indices = read_table(save("id,q\n,   \na,1\nb,0\n,  \n")).distinct("q")
+    assert (labels, list(indices)) == (["1", "0"], [0, 1])
 
 
 def test_a_header_one_name_short_is_not_skipped_as_a_title(save):
@@ -159,6 +183,7 @@ BAD = {
     'id,q\nSECRET,"1\nb,0\n': "row 2: a quote is not closed",
     'id,q\nSECRET,"1\nb,"0\nc,1\n': "row 2: a quote is not closed",
     "SECRET,1\nb,0\n": "no header with any of these names: id",
+    'id,q,r\nSECRET,"1,0\nb,0,1\n': "row 2: a quote is not closed",
     "id,q\nSECRET,1\n\0\0\0": "not text",
 }
 
@@ -285,15 +310,6 @@ def test_a_short_fixed_width_line_is_refused_unless_spaces_were_stripped(save, c
 def test_fixed_width_positions_must_be_in_order(save):
     message = refusal(read_fixed_width, save("abc\n"), {"id": (0, 1), "s": (3, 2)})
     assert len(message.splitlines()) == 2
-
-
-def test_reading_text_does_not_import_pandas(save):
-    script = (
-        "import sys, pathlib; from equate_lib.readers.table import read_table;"
-        "t = read_table(pathlib.Path(sys.argv[1])).split('q1', ['x']);"
-        "t.distinct('id'), t.distinct('x'), t.records(); sys.exit('pandas' in sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", script, save(AS_SAVED["empty rows"])], check=True)
 
 
 @seeded

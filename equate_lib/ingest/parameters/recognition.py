@@ -6,7 +6,6 @@ from equate_lib.errors import InputError
 from equate_lib.ingest.parameters import flexmirt, mirt, parscale
 from equate_lib.ingest.parameters.source import (
     AS_TABLE,
-    HEADERS,
     ITEM_HEADERS,
     Source,
     unsupported,
@@ -14,7 +13,7 @@ from equate_lib.ingest.parameters.source import (
 from equate_lib.ingest.parameters.winsteps_measures import is_ifile, is_winsteps_text
 from equate_lib.ingest.parameters.winsteps_steps import refuse_isfile
 from equate_lib.models.tables import parameter_columns
-from equate_lib.readers.header import no_header
+from equate_lib.readers.header import NoHeaderError
 from equate_lib.readers.table import fold
 
 _IRTPRO = re.compile(r"\s*[^\t\n]+(\t *\d+){3}(\t *\d)?\t *-?\d*\.\d")
@@ -44,9 +43,7 @@ def recognise(source: Source) -> str:
         return "winsteps"
     try:
         columns = [fold(name) for name in source.table.names]
-    except InputError as error:
-        if error.problems != no_header(source.label, HEADERS).problems:
-            raise
+    except NoHeaderError:
         columns = []
     if mirt.is_mirt(columns):
         return "mirt"
