@@ -6,18 +6,18 @@ include: "workflow/rules/common.smk"
 
 rule all:
     input:
-        folder.path("manifest.json"),
+        [result(name) for name in result_files(folder.plan)],
     default_target: True
 
 
+include: "workflow/rules/upkeep.smk"
 include: "workflow/rules/data.smk"
-include: "workflow/rules/scale.smk"
-include: "workflow/rules/results.smk"
+include: "workflow/rules/calibration.smk"
+include: "workflow/rules/linking.smk"
+include: "workflow/rules/scoring.smk"
+include: "workflow/rules/documents.smk"
 
 
-onstart:
-    folder.start()
+if "rules" in config:
 
-
-onerror:
-    folder.conclude_after_failure()
+    include: os.path.abspath(config["rules"])

@@ -20,10 +20,10 @@ from threadpoolctl import threadpool_limits
 
 import equate_lib as eq
 from equate_lib import bundled
-from equate_lib.audit.plan import Inputs, Plan
-from equate_lib.audit.task import Task
 from equate_lib.config.loading import load_config
 from equate_lib.ingest.ingestion import ingest
+from equate_lib.runner.plan import Inputs, Plan
+from equate_lib.runner.task import Task
 
 Simulate = Callable[[str], Path]
 STATE_TEST = (

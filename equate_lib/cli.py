@@ -48,6 +48,20 @@ def parser() -> argparse.ArgumentParser:
         help="the run folder (default: results)",
     )
     run.add_argument("--dry-run", "-n", action="store_true", help="list the steps that would run")
+    run.add_argument(
+        "--target",
+        dest="targets",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="make only this file of the run folder, or run this rule; may be repeated",
+    )
+    run.add_argument("--rules", type=Path, metavar="FILE", help="a Snakefile with your own rules")
+    run.add_argument("--dag", action="store_true", help="print the graph of jobs, for Graphviz")
+    run.add_argument("--lint", action="store_true", help="have Snakemake check the rules")
+    run.add_argument(
+        "--report", type=Path, metavar="FILE", help="write Snakemake's own report of a finished run"
+    )
     run.add_argument("--profile", help="a Snakemake profile, or slurm for the one that ships")
     run.add_argument("--executor", help="a Snakemake executor")
 
@@ -126,10 +140,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     name = arguments.pop("command")
     try:
         if name in ("run", "verify") and not any(
-            arguments.get(x) for x in ("dry_run", "profile", "executor")
+            arguments.get(x) for x in ("dry_run", "dag", "lint", "report", "profile", "executor")
         ):
             # The workers' imports then overlap with Snakemake's.
-            import_module("equate_lib.audit.workers").warm_up()
+            import_module("equate_lib.runner.workers").warm_up()
         return int(import_module(f"equate_lib.commands.{name}").main(**arguments))
     except EquateError as error:
         report_problems(error.problems)

@@ -14,10 +14,6 @@ import yaml
 
 import equate_lib as eq
 from equate_lib import bundled
-from equate_lib.audit.documents import results_of
-from equate_lib.audit.jobs import TABLED, Job
-from equate_lib.audit.plan import Plan
-from equate_lib.audit.task import Task
 from equate_lib.cli import main
 from equate_lib.models.catalogue import MODELS
 from equate_lib.models.items import ItemSet
@@ -25,6 +21,10 @@ from equate_lib.models.simulation import draw_item, draw_responses
 from equate_lib.report.outline import report_context
 from equate_lib.report.render import render_html
 from equate_lib.report.summary import summary_context
+from equate_lib.runner.documents import results_of
+from equate_lib.runner.layout import TABLED, Job
+from equate_lib.runner.plan import Plan
+from equate_lib.runner.task import Task
 
 EXAMPLE = bundled.ROOT / "config"
 DATA = Path(__file__).with_name("data")

@@ -10,13 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from equate_lib.audit.jobs import MANIFEST, PRIVATE, WORK
 from equate_lib.audit.manifest import read_manifest
-from equate_lib.audit.plan import Inputs, file_hash
 from equate_lib.errors import InputError, listing
 from equate_lib.readers import limits
+from equate_lib.runner.layout import LOCATION, MANIFEST, PRIVATE
+from equate_lib.runner.plan import Inputs, file_hash
 
-LOCATION = f"{WORK}/location.txt"
 INDEX = "archive.json"
 NOTICE = """THIS ARCHIVE HOLDS STUDENT DATA: the response files and every student's scores.
 Keep and send it only as your rules for student records allow.
@@ -99,10 +98,13 @@ class StoredRun:
         if templates := self.manifest["config"].get("report", {}).get("templates"):
             nowhere.mkdir()
             moved[templates] = str(nowhere)
-            for name in (
-                name for name in self.inputs if name == f"{templates}/{PurePosixPath(name).name}"
-            ):
-                shutil.copyfile(self.inputs[name], nowhere / PurePosixPath(name).name)
+            for name, path in self.inputs.items():
+                inside = PurePosixPath(name.removeprefix(f"{templates}/"))
+                if name.startswith(f"{templates}/") and not (
+                    inside.is_absolute() or ".." in inside.parts
+                ):
+                    (nowhere / inside).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(path, nowhere / inside)
         return Inputs(nowhere, moved)
 
     def pack(self, target: Path) -> None:

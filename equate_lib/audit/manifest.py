@@ -1,38 +1,31 @@
 """manifest.json: all that an audit needs to repeat a run and to know that it has."""
 
+import hashlib
 import json
 import platform
-import re
-from contextlib import suppress
-from importlib import metadata
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_info
 
-import equate_lib
-from equate_lib.audit.jobs import MANIFEST, WORK, Job
-from equate_lib.audit.plan import Plan
-from equate_lib.audit.receipts import receipt_of
 from equate_lib.errors import InputError
+from equate_lib.runner.layout import MANIFEST
+from equate_lib.runner.plan import Plan
+from equate_lib.runner.receipts import Receipt
+from equate_lib.runner.software import installed_versions
 
 FORMAT = 2
 
 
-def installed_versions() -> dict[str, str]:
-    """Of every library that equate needs, directly or not."""
-    versions: dict[str, str] = {}
-    waiting = ["equate", "pyreadstat"]
-    while waiting:
-        name = re.sub(r"[-_.]+", "-", waiting.pop()).lower()
-        with suppress(metadata.PackageNotFoundError):
-            if name not in versions:
-                found = metadata.distribution(name).metadata
-                versions[name] = found["Version"]
-                needs = (x for x in found.get_all("Requires-Dist") or () if "extra" not in x)
-                waiting += [re.split(r"[^\w.-]", x)[0] for x in needs]
-    return dict(sorted((versions | {"equate": equate_lib.__version__}).items()))
+def pinned_versions() -> bytes:
+    """For pip. equate itself is installed from its checkout or wheel, so it is only a comment."""
+    lines = (
+        f"# {name}=={version}\n" if name == "equate" else f"{name}=={version}\n"
+        for name, version in installed_versions().items()
+    )
+    return "".join(lines).encode()
 
 
 def this_platform() -> dict[str, str]:
@@ -50,34 +43,31 @@ def this_platform() -> dict[str, str]:
 
 
 def manifest(
-    plan: Plan, status: dict[str, str], own: dict[str, str | None], versions: dict[str, str]
-) -> dict[str, Any]:
-    """`own` has the hashes of the files written along with it."""
-    receipts = filter(
-        None, (receipt_of(plan.root, job) for job in plan.graph.after if job.rule != "manifest")
-    )
-    outputs = {
-        name: x
-        for receipt in receipts
-        for name, x in receipt.files.items()
-        if not name.startswith(WORK)
-    }
-    return {
+    plan: Plan, statuses: Mapping[str, str], receipts: Iterable[Receipt], own: Mapping[str, bytes]
+) -> bytes:
+    """`own` has the files that are written along with it."""
+    outputs: dict[str, str | None] = {}
+    for receipt in receipts:
+        # Only on a cluster, where each job reads the config anew, can the jobs have seen two.
+        if not receipt.reads_are_current(plan) and MANIFEST not in receipt.files:
+            raise InputError("The config or an input changed during the run. Run again.")
+        outputs |= receipt.results
+    outputs.pop(MANIFEST, None)
+    outputs |= {name: hashlib.sha256(content).hexdigest() for name, content in own.items()}
+    record = {
         "product": "equate",
         "format": FORMAT,
-        "run_id": plan.run_id(Job("summary")),
-        "tests": {
-            test: {"status": text, "run_id": plan.run_id(Job("report", test))}
-            for test, text in status.items()
-        },
+        "run_id": plan.run_id(),
+        "tests": {test: {"status": x, "run_id": plan.run_id(test)} for test, x in statuses.items()},
         "seed": plan.config.seed,
         "config": plan.config.model_dump(mode="json"),
         "inputs_folder": plan.inputs_folder,
-        "inputs": dict(sorted(plan.hashes.items())),
-        "outputs": dict(sorted((outputs | own).items())),
+        "inputs": dict(sorted(plan.hashes(plan.input_files()).items())),
+        "outputs": dict(sorted(outputs.items())),
         "platform": this_platform(),
-        "versions": versions,
+        "versions": installed_versions(),
     }
+    return json.dumps(record, indent=1, ensure_ascii=False).encode() + b"\n"
 
 
 def read_manifest(root: Path) -> dict[str, Any]:

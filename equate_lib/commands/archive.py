@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from equate_lib.audit.archive import StoredRun
-from equate_lib.audit.jobs import PRIVATE
 from equate_lib.errors import InputError
+from equate_lib.runner.layout import PRIVATE
 
 
 def main(run: Path, out: Path | None, inputs: Path | None) -> int:

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from equate_lib.audit.documents import check_look
-from equate_lib.audit.plan import Inputs, history_files
 from equate_lib.config.loading import load_config
 from equate_lib.design import Code, Form, Students
 from equate_lib.diagnostics.description import model_counts
 from equate_lib.errors import Problems, listing, report_problems
 from equate_lib.ingest.ingestion import ingest
 from equate_lib.results.reading import read_history
+from equate_lib.runner.documents import check_look
+from equate_lib.runner.plan import Inputs, history_files
 from equate_lib.screening.anchor_candidates import offered_anchors
 
 CODE_NAMES = {

@@ -1,21 +1,18 @@
 """`equate run`: the Snakemake workflow, with plain progress and a closing summary."""
 
-import io
-import pickle
+import json
 import sys
-from contextlib import redirect_stderr, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from equate_lib import bundled
-from equate_lib.audit import run_folder
-from equate_lib.audit.jobs import MANIFEST, PRIVATE, Job
-from equate_lib.audit.plan import Plan
-from equate_lib.audit.run_folder import Failures, Survey
-from equate_lib.audit.workflow import store
-from equate_lib.commands.progress import showing_progress
+from equate_lib.commands.engine import Invocation, execute
 from equate_lib.errors import InputError, report_problems
+from equate_lib.runner.layout import MANIFEST, PRIVATE, STATUS
+from equate_lib.runner.plan import Plan
+from equate_lib.runner.survey import Survey
 
 
 def main(
@@ -25,6 +22,11 @@ def main(
     dry_run: bool,
     profile: str | None,
     executor: str | None,
+    rules: Path | None,
+    targets: list[str],
+    dag: bool,
+    lint: bool,
+    report: Path | None,
 ) -> int:
     try:
         plan = Plan.of(config, out)
@@ -36,92 +38,58 @@ def main(
                 file=sys.stderr,
             )
         return 2
-    options = ["--executor", executor] if executor else []
-    if profile:
-        shipped = bundled.ROOT / "profiles" / profile
-        options += [
-            "--profile",
-            str(shipped if shipped.is_dir() and not Path(profile).exists() else profile),
-        ]
-    if dry_run:
-        # A folder that does not exist yet is not made for a rehearsal.
-        with TemporaryDirectory() as empty:
-            rehearsal = (
-                plan
-                if (plan.root / PRIVATE).exists()
-                else replace(plan, root=Path(empty).resolve())
-            )
-            print(*(f"would run: {job}" for job in Survey.of(plan).stale), sep="\n")
-            return execute(rehearsal, cores, [*options, "--dry-run"], quiet=True)
-    status = execute(plan, cores, options)
-    _summarise(plan, out)
+    if rules and not rules.is_file():
+        raise InputError(f"--rules: {rules} was not found. Correct the path.")
+    invocation = Invocation(
+        cores,
+        _profile(profile),
+        rules.absolute() if rules else None,
+        [_target(name, plan) for name in targets],
+        ["--executor", executor] if executor else [],
+    )
+    if report:
+        if not (plan.root / MANIFEST).exists():
+            raise InputError(f"{out} is not a finished run. Run it before asking for --report.")
+        return execute(plan, replace(invocation, instead=["--report", str(report.absolute())]))
+    for asked, option in ((dag, "--dag"), (lint, "--lint"), (dry_run, "--dry-run")):
+        if asked:
+            return _rehearse(plan, replace(invocation, instead=[option]))
+    status = execute(plan, invocation)
+    if not targets:
+        _summarise(plan, out)
     return status
 
 
-def execute(plan: Plan, cores: int | None, options: list[str], *, quiet: bool = False) -> int:
-    """Brings the run folder up to date and reports any failure. Returns the exit status."""
-    held = run_folder.lock(plan.root)
-    try:
-        survey = Survey.of(plan)
-        if not survey.stale:
-            print("Everything is up to date.", file=sys.stderr)
-            return 0
-        store(survey)
-        errors = _snakemake(survey, cores, options, quiet)
-    finally:
-        held.release()
-    failures = Failures({}, True) if "--dry-run" in options else Failures.of(plan)
-    for test, problems in failures.problems.items():
-        report_problems(problems, f"{test} failed:" if test else "The run could not be completed:")
-    if failures.problems:
-        return 2 if failures.users_fault else 3
-    if errors is not None:
-        report_problems(errors, "Snakemake could not finish the workflow:")
-        return 3
-    return 0
+def _profile(name: str | None) -> str:
+    if not name:
+        return "none"
+    shipped = bundled.PROFILES / name
+    if Path(name).exists():
+        return str(Path(name).absolute())
+    return str(shipped) if shipped.is_dir() else name
 
 
-def _snakemake(
-    survey: Survey, cores: int | None, options: list[str], quiet: bool
-) -> list[str] | None:
-    """Its errors, or None if it succeeded."""
-    from snakemake import cli
-    from snakemake.exceptions import print_exception
-    from snakemake.logging import logger
+def _target(name: str, plan: Plan) -> str:
+    """A rule's name stays. A file, named from the run folder or from here, is seen from private/."""
+    if name.isidentifier():
+        return name
+    path = Path(name).resolve()
+    within = path.relative_to(plan.root).as_posix() if path.is_relative_to(plan.root) else name
+    return f"../{within}"
 
-    # Working inside private/ keeps Snakemake's own files there, and the user's path, which may
-    # hold braces, out of its patterns.
-    arguments = [
-        *(
-            "--snakefile",
-            str(bundled.ROOT / "Snakefile"),
-            "--directory",
-            str(survey.plan.root / PRIVATE),
-        ),
-        *("--workflow-profile", str(bundled.ROOT / "profiles" / "default")),
-        *("--config", "out=..", "surveyed=True", *options),
-        *("--cores", str(cores or "all")),
-    ]
-    chatter, succeeded = io.StringIO(), False
-    with showing_progress(logger, len(survey.stale), quiet=quiet) as progress:
-        try:
-            with redirect_stderr(chatter):
-                parser, parsed = cli.parse_args(arguments)
-            succeeded = cli.args_to_api(parsed, parser)
-        except SystemExit:
-            raise InputError(
-                f"Snakemake refused its options: {chatter.getvalue().strip().splitlines()[-1]}"
-            ) from None
-        except Exception as error:
-            print_exception(error)
-    if not succeeded and progress.interrupted:
-        raise KeyboardInterrupt
-    return None if succeeded else progress.errors
+
+def _rehearse(plan: Plan, invocation: Invocation) -> int:
+    """Runs no job. A folder that has not been run in is not made for that."""
+    if (plan.root / PRIVATE).exists():
+        return execute(plan, invocation)
+    Survey.of(plan)  # Refuses what a run would.
+    with TemporaryDirectory() as empty:
+        return execute(replace(plan, root=Path(empty).resolve()), invocation)
 
 
 def _summarise(plan: Plan, out: Path) -> None:
     with suppress(FileNotFoundError):
-        summary = pickle.loads((plan.root / Job("summary").work("result.pickle")).read_bytes())
+        summary = json.loads((plan.root / STATUS).read_bytes())
         for test, status in summary["status"].items():
             print(f"\n{test}: {status}")
             if test in summary["lines"]:

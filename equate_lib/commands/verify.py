@@ -5,12 +5,12 @@ from tempfile import TemporaryDirectory
 
 from equate_lib.audit.archive import StoredRun, unpack
 from equate_lib.audit.comparison import compare_folders
-from equate_lib.audit.jobs import CONFIG_COPY, MANIFEST, VERSIONS
 from equate_lib.audit.manifest import read_manifest
 from equate_lib.audit.migrations import CORRECTED_SINCE_1, defaults_then
-from equate_lib.audit.plan import Plan
-from equate_lib.commands.run import execute
+from equate_lib.commands.engine import Invocation, execute
 from equate_lib.errors import listing
+from equate_lib.runner.layout import CONFIG_COPY, MANIFEST, VERSIONS
+from equate_lib.runner.plan import Plan
 
 # Processors differ in the last bits of exp and of matrix products, which leaves about 1e-6.
 TOLERANCE = 1e-4
@@ -39,7 +39,7 @@ def main(run: Path, inputs: Path | None, cores: int | None) -> int:
             custody.locator(scratch / "look"),
             defaults_then(custody.manifest["format"]),
         )
-        status = execute(plan, cores, [], quiet=True)
+        status = execute(plan, Invocation(cores, quiet=True))
         if status == 3 or not (plan.root / MANIFEST).exists():
             return status
         return _verdict(custody, plan.root)

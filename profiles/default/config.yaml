@@ -3,6 +3,7 @@
 # One test's bad file must not stop the other tests.
 keep-going: true
 # The workflow knows from content what is stale, and holds a lock that a kill cannot leave behind.
+# Rules that you add go by file times.
 rerun-triggers: [mtime]
 drop-metadata: true
 rerun-incomplete: true

@@ -2,10 +2,10 @@
 
 import pytest
 
-from equate_lib.audit.jobs import STAGES
 from equate_lib.config.loading import load_config
 from equate_lib.config.schema import TestConfig
 from equate_lib.errors import InputError
+from equate_lib.runner.layout import STAGES
 
 SMALLEST = """\
 tests:

@@ -8,12 +8,12 @@ import pyreadstat
 import pytest
 from harness import pair, run, two_forms, write_config
 
-from equate_lib.audit.plan import Inputs
 from equate_lib.cli import main
 from equate_lib.config.loading import load_config
 from equate_lib.design import Code
 from equate_lib.errors import InputError
 from equate_lib.ingest.ingestion import ingest
+from equate_lib.runner.plan import Inputs
 
 MAP = pd.DataFrame(
     {

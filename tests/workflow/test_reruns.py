@@ -10,12 +10,12 @@ import time
 
 import pytest
 import yaml
+from equate_lib.audit.run_folder import Survey
 from harness import command, executable, files, simulated, steps
 
 from equate_lib import bundled
 from equate_lib.audit import run_folder
-from equate_lib.audit.plan import Plan
-from equate_lib.audit.run_folder import Survey
+from equate_lib.runner.plan import Plan
 
 DOCUMENTS = {"summary", "workbook", "manifest"}
 SCORED = {"score", "report", *DOCUMENTS}

@@ -1,10 +1,63 @@
-from equate_lib.audit.workflow import WorkflowFolder
+import os
 
-# Validates the config and works out what is stale before any job runs. What each rule reads and
-# writes is in equate_lib/audit/jobs.py, so that the rules and the fingerprints cannot disagree.
-folder = WorkflowFolder.open(workflow, config)
+from equate_lib.runner.layout import WORK, Job
+from equate_lib.runner.survey import result_files
+from equate_lib.runner.workflow import RUNNING, WITHDRAWN, RunFolder
+
+# Validates the config before any job runs.
+folder = RunFolder.open(config, workflow.configfiles)
+TESTS = folder.plan.config.tests
+# Runs workflow/scripts/RULE.py in a worker that has already imported the libraries.
+run_script = folder.run_script
+
+
+envvars:
+    RUNNING,
 
 
 wildcard_constraints:
-    test="[^/]+",
+    test="(?!private/)[^/]+",
     form="[^/]+",
+
+
+def result(name):
+    """A file of the run folder."""
+    return folder.path(name)
+
+
+def work(name):
+    """An intermediate file."""
+    return folder.path(f"{WORK}/{name}")
+
+
+def earlier(pattern, **values):
+    """Intermediate files as inputs. Their times play no part: `if_stale` decides on a rerun."""
+    return ancient(expand(work(pattern), allow_missing=True, **values))
+
+
+def if_stale(rule):
+    """Nothing for a job whose result still stands, and otherwise the withdrawal of stale results."""
+    return lambda wildcards: folder.withdrawal_unless_standing(Job(rule, **wildcards))
+
+
+def calibrations(wildcards):
+    test = TESTS[wildcards.test]
+    forms = [x for x in test.ordered_forms() if test.forms[x].responses or test.forms[x].parameters]
+    return earlier("tests/{test}/calibrations/{form}.npz", test=wildcards.test, form=forms)
+
+
+def solutions(wildcards):
+    methods = list(dict.fromkeys(TESTS[wildcards.test].linking.methods))
+    return earlier("tests/{test}/links/{method}.npz", test=wildcards.test, method=methods)
+
+
+def megabytes(wildcards):
+    return folder.plan.megabytes(wildcards.test, wildcards.get("form", ""))
+
+
+def threads_by_size(wildcards):
+    return min(8, 1 + int(megabytes(wildcards) / 20))
+
+
+def memory(per_megabyte_of_data):
+    return lambda wildcards: 800 + int(per_megabyte_of_data * megabytes(wildcards))

@@ -1,6 +1,6 @@
 """Screens every item for differential functioning."""
 
-from equate_lib.audit.task import Task
+from equate_lib.runner.task import Task
 from equate_lib.screening.dif_by_form import screen_dif
 
 

@@ -1,12 +1,12 @@
 """Reads and checks all of a test's files."""
 
-from equate_lib.audit.task import Task
 from equate_lib.ingest.ingestion import ingest
+from equate_lib.runner.store import save_ids
+from equate_lib.runner.task import Task
 
 
 def main(task: Task) -> None:
     ingested = ingest(task.config, task.plan.locate)
-    task.save(ingested.forms)
-    task.save(ingested.ids, "ids")
-    for form, students in ingested.students.items():
-        task.save(students, f"students {form}")
+    task.save("forms", ingested.forms)
+    task.save("students", ingested.students)
+    save_ids(task.open("ids"), ingested.ids)

@@ -1,7 +1,7 @@
 """Describes the sample, the items and the forms."""
 
-from equate_lib.audit.task import Task
 from equate_lib.diagnostics.description import describe_test
+from equate_lib.runner.task import Task
 
 
 def main(task: Task) -> None:

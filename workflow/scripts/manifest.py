@@ -2,22 +2,15 @@
 
 import json
 
-from equate_lib.audit.archive import LOCATION
-from equate_lib.audit.jobs import CONFIG_COPY, MANIFEST, VERSIONS
-from equate_lib.audit.manifest import installed_versions, manifest
-from equate_lib.audit.plan import file_hash
-from equate_lib.audit.task import Task
+from equate_lib.audit.manifest import manifest, pinned_versions
+from equate_lib.runner.layout import CONFIG_COPY, VERSIONS
+from equate_lib.runner.task import Task
 
 
 def main(task: Task) -> None:
-    versions = installed_versions()
-    # equate is installed from its own checkout or wheel, so pip must not be sent to find it.
-    pins = [f"{'# ' * (name == 'equate')}{name}=={version}\n" for name, version in versions.items()]
-    task.open(VERSIONS).write_bytes("".join(pins).encode())
-    task.open(CONFIG_COPY).write_bytes(task.plan.config_file)
-    task.open(LOCATION).write_bytes(bytes(task.plan.locate.folder))
-    own = {name: file_hash(task.open(name)) for name in (CONFIG_COPY, VERSIONS)}
-    record = manifest(task.plan, task.load("summary")["status"], own, versions)
-    task.open(MANIFEST).write_bytes(
-        json.dumps(record, indent=1, ensure_ascii=False).encode() + b"\n"
-    )
+    own = {CONFIG_COPY: task.plan.config_file, VERSIONS: pinned_versions()}
+    task.open("config").write_bytes(own[CONFIG_COPY])
+    task.open("versions").write_bytes(own[VERSIONS])
+    task.open("location").write_bytes(bytes(task.plan.locate.folder))
+    statuses = json.loads(task.path("status").read_bytes())["status"]
+    task.open("manifest").write_bytes(manifest(task.plan, statuses, task.earlier_receipts, own))

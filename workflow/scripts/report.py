@@ -1,10 +1,9 @@
 """Renders one test's report."""
 
-from equate_lib.audit.documents import publish, results_of
-from equate_lib.audit.task import Task
 from equate_lib.report.outline import report_context
+from equate_lib.runner.documents import publish, results_of
+from equate_lib.runner.task import Task
 
 
 def main(task: Task) -> None:
-    context = report_context(results_of(task, task.job.test))
-    publish(task, "report.html.j2", context, f"{task.job.test}/report")
+    publish(task, "report.html.j2", report_context(results_of(task, task.job.test)))

@@ -1,20 +1,18 @@
 """Builds the score tables and scores the students."""
 
-from equate_lib.audit.jobs import PRIVATE
-from equate_lib.audit.plan import history_files
-from equate_lib.audit.task import Task
 from equate_lib.results.reading import read_history
+from equate_lib.runner.plan import history_files
+from equate_lib.runner.store import load_ids
+from equate_lib.runner.task import Task
 from equate_lib.scoring.official import score_forms
 from equate_lib.scoring.records import write_records
 
 
 def main(task: Task) -> None:
+    test, screening = task.test(), task.read("screening")["screening"]
+    links = task.read("links")["links"]
     files = history_files(task.plan.config, task.job.test)
     history = [(table, read_history(table, task.plan.locate(name), name)) for table, name in files]
-    tables, records = score_forms(
-        task.test(), task.load("anchor_drift"), task.load("link"), history
-    )
+    tables, records = score_forms(test, screening, links, history)
     task.save_tables(tables)
-    write_records(
-        task.open(f"{PRIVATE}/{task.job.test}/scores.csv"), records, task.load("ingest", "ids")
-    )
+    write_records(task.open("scores"), records, load_ids(task.path("ids")))

@@ -7,6 +7,7 @@ import runpy
 from contextlib import redirect_stdout, suppress
 
 from equate_lib import bundled
+from equate_lib.runner.workers import thread_pools
 
 # Before NumPy loads: a thread pool that no worker will use should not be started.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -16,5 +17,6 @@ for script in sorted(bundled.SCRIPTS.glob("*.py")):
 # Without Pango the report's job says what to install.
 with suppress(OSError), redirect_stdout(io.StringIO()):
     import weasyprint  # noqa: F401
+thread_pools()
 gc.freeze()
 gc.enable()

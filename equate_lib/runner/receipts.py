@@ -1,19 +1,17 @@
-"""The record of what each job wrote. Only a file that matches a receipt is ours to remove."""
+"""What each job read and wrote. Only a file that matches a receipt is ours to remove."""
 
 import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from uuid import uuid4
 
-from equate_lib.audit.jobs import MANIFEST, PRIVATE, WORK, Job
-from equate_lib.audit.plan import file_hash
 from equate_lib.errors import InputError, listing
+from equate_lib.runner.layout import EDITED, MANIFEST, RECEIPT, SCRATCH, WORK
+from equate_lib.runner.plan import Plan, file_hash
 
-RECEIPT = "receipt.json"
-SCRATCH = f"{WORK}/scratch"
-EDITED = f"{PRIVATE}/edited"
+Hashes = Mapping[str, str | None]
 
 
 def scratch_file(root: Path) -> Path:
@@ -35,24 +33,48 @@ def write_whole(root: Path, name: str, content: bytes) -> None:
 
 @dataclass(frozen=True)
 class Receipt:
-    name: str
-    fingerprint: str
-    files: Mapping[str, str | None]
+    name: str  # its own place in the run folder
+    files: Hashes
+    test: str = ""
+    # The fingerprint of each thing that the job read from the config or from outside.
+    reads: Mapping[str, str] = field(default_factory=dict)
+    inputs: Hashes = field(default_factory=dict)  # the files of earlier jobs that it was given
+    visible: tuple[str, ...] = ()  # what it and those jobs read
+    log: str = ""
 
     @classmethod
     def read(cls, root: Path, name: str) -> "Receipt | None":
+        """One of an earlier release has only its files, and so is never current."""
         try:
             stored = json.loads((root / name).read_bytes())
-            return cls(name, stored["fingerprint"], _within(root, stored["files"]))
+            return cls(
+                name,
+                _within(root, stored["files"]),
+                str(stored.get("test", "")),
+                dict(stored.get("reads", {})),
+                dict(stored.get("inputs", {})),
+                tuple(stored.get("visible", ())),
+                str(stored.get("log", "")),
+            )
         except (OSError, ValueError, KeyError, TypeError):
             return None
 
     def write(self, root: Path) -> None:
-        write_whole(
-            root,
-            self.name,
-            json.dumps({"fingerprint": self.fingerprint, "files": self.files}).encode(),
-        )
+        write_whole(root, self.name, json.dumps(asdict(self), indent=1).encode())
+
+    @property
+    def results(self) -> dict[str, str | None]:
+        """Its files other than the intermediate ones."""
+        return {name: x for name, x in self.files.items() if not name.startswith(WORK)}
+
+    def reads_are_current(self, plan: Plan) -> bool:
+        # Other code may have read other things, which this code cannot name.
+        if self.reads.get("software") != plan.fingerprint("software"):
+            return False
+        try:
+            return all(plan.fingerprint(x, self.test) == then for x, then in self.reads.items())
+        except KeyError:  # Its test has been removed.
+            return False
 
     def intact(self, root: Path) -> bool:
         return all(file_hash(root / name) == expected for name, expected in self.files.items())
@@ -73,10 +95,6 @@ class Receipt:
         return edited
 
 
-def receipt_of(root: Path, job: Job) -> Receipt | None:
-    return Receipt.read(root, job.work(RECEIPT))
-
-
 def all_receipts(root: Path) -> list[Receipt]:
     """With those of removed tests. A folder that came without private/ has only its manifest."""
     names = sorted(path.relative_to(root).as_posix() for path in (root / WORK).rglob(RECEIPT))
@@ -91,26 +109,24 @@ def all_receipts(root: Path) -> list[Receipt]:
                     for name, x in _within(root, manifest["outputs"]).items()
                     if name not in claimed
                 }
-                receipts.append(
-                    Receipt(f"{WORK}/{RECEIPT}", "", files | {MANIFEST: file_hash(root / MANIFEST)})
-                )
+                files[MANIFEST] = file_hash(root / MANIFEST)
+                receipts.append(Receipt(f"{WORK}/{RECEIPT}", files))
     return receipts
 
 
 def refuse_foreign(root: Path, names: Iterable[str]) -> None:
     """Of files that are about to be written and that no receipt claims, none may exist."""
-    paths = (root / name for name in names if not name.startswith(WORK))
-    if foreign := sorted(
-        {
-            x
-            for path in paths
-            for x in (path, path.parent)
-            if (x.is_symlink() and x != root) or (x.exists() and (x is path or not x.is_dir()))
-        }
-    ):
+    foreign = set()
+    for path in (root / name for name in names if not name.startswith(WORK)):
+        if path.is_symlink() or path.exists():
+            foreign.add(path)
+        folder = path.parent
+        if folder != root and (folder.is_symlink() or folder.is_file()):
+            foreign.add(folder)
+    if foreign:
         raise InputError(
             f"{root} already holds "
-            f"{listing(path.relative_to(root).as_posix() for path in foreign)}, which equate did "
+            f"{listing(path.relative_to(root).as_posix() for path in sorted(foreign))}, which equate did "
             "not write and will not replace. Move it away, or choose another folder with --out."
         )
 
@@ -123,7 +139,7 @@ def remove_empty_folders(root: Path, names: Iterable[str]) -> None:
             (root / folder).rmdir()
 
 
-def _within(root: Path, files: Mapping[str, str | None]) -> dict[str, str | None]:
+def _within(root: Path, files: Hashes) -> dict[str, str | None]:
     """A folder may come from elsewhere, so its records are not trusted to stay inside it."""
     return {
         name: x for name, x in dict(files).items() if (root / name).resolve().is_relative_to(root)

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from equate_lib import bundled
-from equate_lib.audit.jobs import Job
-from equate_lib.audit.plan import Inputs
-from equate_lib.audit.task import Task
 from equate_lib.config.schema import ReportSettings
 from equate_lib.errors import Problems
 from equate_lib.report.render import render_html, render_pdf
 from equate_lib.report.results import Results
+from equate_lib.runner.plan import Inputs
+from equate_lib.runner.task import Task
 
 IMAGES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
 MAX_LOGO_BYTES = 5_000_000
@@ -19,18 +18,16 @@ MAX_LOGO_BYTES = 5_000_000
 
 def results_of(task: Task, test: str) -> Results:
     plan = task.plan
-    names = [name for rule in ("ingest", "score") for name in plan.reads[Job(rule, test)]]
-    hashes = {name: plan.hashes[name] or "" for name in names}
-    return Results(test, plan.config, task.tables(test), hashes, plan.run_id(Job("report", test)))
+    hashes = plan.hashes([*plan.files("data_files", test), *plan.files("history_files", test)])
+    shown = {name: found or "" for name, found in hashes.items()}
+    return Results(test, plan.config, task.tables(test), shown, plan.run_id(test))
 
 
 def finished_results(task: Task) -> dict[str, Results]:
-    return {
-        test: results_of(task, test) for test in task.plan.config.tests if test not in task.failures
-    }
+    return {test: results_of(task, test) for test in task.plan.finished_tests}
 
 
-def publish(task: Task, template: str, context: Mapping[str, object], stem: str) -> None:
+def publish(task: Task, template: str, context: Mapping[str, object]) -> None:
     """Writes the HTML page and its PDF, in the agency's look."""
     look, locate = task.plan.config.report, task.plan.locate
     check_look(look, locate)
@@ -38,11 +35,11 @@ def publish(task: Task, template: str, context: Mapping[str, object], stem: str)
     frame = {
         "agency": look.agency,
         "logo": _embedded(locate(look.logo)) if look.logo else "",
-        "run_id": task.plan.run_id(task.job),
+        "run_id": task.plan.run_id(task.job.test),
     }
     html = render_html(template, {**frame, **context}, [*folders, bundled.TEMPLATES])
-    task.open(f"{stem}.html").write_bytes(html.encode())
-    task.open(f"{stem}.pdf").write_bytes(render_pdf(html))
+    task.open("html").write_bytes(html.encode())
+    task.open("pdf").write_bytes(render_pdf(html))
 
 
 def check_look(look: ReportSettings, locate: Inputs) -> None:

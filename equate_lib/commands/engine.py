@@ -1,0 +1,106 @@
+"""Calls Snakemake on a plan, in this process, and turns what happened into an exit status."""
+
+import re
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from types import FrameType
+
+from equate_lib import bundled
+from equate_lib.commands.progress import showing_progress
+from equate_lib.errors import report_problems
+from equate_lib.runner.failures import problems_by_test, recorded_failures
+from equate_lib.runner.layout import Job
+from equate_lib.runner.lock import lock
+from equate_lib.runner.plan import Plan
+from equate_lib.runner.software import snakefiles
+from equate_lib.runner.survey import Survey
+from equate_lib.runner.workflow import handing_over, snakemake_options
+
+
+@dataclass(frozen=True)
+class Invocation:
+    cores: int | None = None
+    profile: str = "none"
+    rules: Path | None = None  # the user's own
+    targets: Sequence[str] = ()
+    options: Sequence[str] = ()
+    instead: Sequence[str] = ()  # an option under which Snakemake runs no job
+    quiet: bool = False
+
+
+def execute(plan: Plan, invocation: Invocation) -> int:
+    """Brings the run folder up to date and reports any failure. Returns the exit status."""
+    held = lock(plan.root)
+    try:
+        survey = Survey.of(plan)
+        if _is_up_to_date(survey, invocation):
+            print("Everything is up to date.", file=sys.stderr)
+            return 0
+        with handing_over(survey):
+            errors = _snakemake(plan, invocation)
+    finally:
+        held.release()
+    if errors is None:
+        return 0
+    failures = [] if invocation.instead else recorded_failures(plan.root)
+    for test, problems in problems_by_test(failures).items():
+        report_problems(problems, f"{test} failed:" if test else "The run could not be completed:")
+    if not failures:
+        report_problems(errors, "Snakemake could not finish the workflow:")
+        return 3
+    return 2 if all(failure.users_fault for failure in failures) else 3
+
+
+def _is_up_to_date(survey: Survey, invocation: Invocation) -> bool:
+    """Saves starting Snakemake, where every rule is one of ours and the last of them stands."""
+    text = "\n".join(path.read_text("utf-8") for path in snakefiles())
+    named = set(re.findall(r"^\s*(?:use rule|rule|checkpoint|module) (\w*)", text, re.MULTILINE))
+    included = re.findall(r'^\s*include: "(?!workflow/rules/)', text, re.MULTILINE)
+    ours = {"all", "withdraw_stale", *(path.stem for path in bundled.SCRIPTS.glob("*.py"))}
+    asks_more = invocation.rules or invocation.targets or invocation.instead
+    return named <= ours and not (included or asks_more) and survey.stands(Job("manifest"))
+
+
+def _snakemake(plan: Plan, invocation: Invocation) -> list[str] | None:
+    """Its errors, or None if it succeeded."""
+    from snakemake.cli import main
+
+    arguments = [
+        *invocation.targets,
+        *snakemake_options(plan.root, invocation.profile, invocation.rules),
+        *("--cores", str(invocation.cores or "all")),
+        *invocation.options,
+        *invocation.instead,
+    ]
+    status: object = 0
+    with (
+        _noting_interrupts() as interrupts,
+        showing_progress(invocation.instead, quiet=invocation.quiet) as progress,
+    ):
+        try:
+            main(arguments)
+        except SystemExit as end:
+            status = end.code
+    if interrupts:
+        raise KeyboardInterrupt
+    return progress.errors if status else None
+
+
+@contextmanager
+def _noting_interrupts() -> Iterator[list[int]]:
+    """Snakemake catches Ctrl-C itself, and ends as it does after any failure."""
+    interrupts: list[int] = []
+
+    def note(number: int, frame: FrameType | None) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    usual = signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupts
+    finally:
+        signal.signal(signal.SIGINT, usual)

@@ -1,0 +1,180 @@
+"""What is to be run: a config, where its files are, and a fingerprint of each thing in them."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from equate_lib.config.loading import load_config
+from equate_lib.config.schema import Config
+from equate_lib.runner import software
+
+HISTORY_TABLES = ("impact", "cuts")
+
+
+def file_hash(path: Path) -> str | None:
+    """SHA-256; None if the file cannot be read, which the job that needs it will explain."""
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest() if path.is_file() else None
+    except (OSError, ValueError):
+        return None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Finds the files that a config names."""
+
+    folder: Path
+    # Other places for some of them, as when an audit brings the inputs from an archive.
+    moved: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def beside(cls, config: Path) -> "Inputs":
+        return cls(config.absolute().parent.resolve())
+
+    def __call__(self, name: str) -> Path:
+        return Path(self.moved.get(name) or self.folder / name.replace("\\", "/"))
+
+
+def history_files(config: Config, test: str) -> list[tuple[str, str]]:
+    """Each table of the earlier runs, with its file as the config would write it."""
+    return [
+        (table, f"{folder.rstrip('/')}/{test}/{table}.csv")
+        for folder in config.tests[test].history
+        for table in HISTORY_TABLES
+    ]
+
+
+@dataclass(frozen=True)
+class Plan:
+    root: Path  # the run folder
+    config_path: Path
+    config_file: bytes
+    config: Config
+    locate: Inputs
+    # Keys of a test as they stood when a stored run was made, for repeating it.
+    earlier_defaults: dict[str, Any]
+    # Tests that have just failed, with their problems. The summary names them and goes on without.
+    failures: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    _hashes: dict[str, str | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        config_path: Path,
+        root: Path,
+        locate: Inputs | None = None,
+        earlier_defaults: dict[str, Any] | None = None,
+    ) -> "Plan":
+        config = load_config(config_path, earlier_defaults)
+        return cls(
+            root.resolve(),
+            config_path.absolute(),
+            config_path.read_bytes(),
+            config,
+            locate or Inputs.beside(config_path),
+            earlier_defaults or {},
+        )
+
+    @property
+    def finished_tests(self) -> list[str]:
+        return [test for test in self.config.tests if test not in self.failures]
+
+    def files(self, kind: str, test: str = "") -> list[str]:
+        """The users' files of one kind, as the config names them; of every test if none is given."""
+        tests = [test] if test else list(self.config.tests)
+        if kind == "data_files":
+            return [name for each in tests for name in self.config.tests[each].data_files()]
+        if kind == "history_files":
+            return [name for each in tests for _, name in history_files(self.config, each)]
+        return self._look_files() if kind == "look" else []
+
+    def input_files(self, test: str = "") -> list[str]:
+        kinds = ("data_files", "history_files", "look")
+        return list(dict.fromkeys(name for kind in kinds for name in self.files(kind, test)))
+
+    def hashes(self, names: Sequence[str]) -> dict[str, str | None]:
+        """Each file as it was when it was first asked for in this run."""
+        for name in names:
+            if name not in self._hashes:
+                self._hashes[name] = file_hash(self.locate(name))
+        return {name: self._hashes[name] for name in names}
+
+    def fingerprint(self, reading: str, test: str = "") -> str:
+        """Of one of the things that a rule lists under `params: reads`."""
+        return hashlib.sha256(json.dumps(self._value(reading, test)).encode()).hexdigest()
+
+    def run_id(self, test: str = "") -> str:
+        """From content alone. A test's report has one that other tests do not change."""
+        parts = [
+            self._value("config", test),
+            self._value("look", test),
+            self.hashes(self.input_files(test)),
+            software.code_hash(),
+        ]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
+
+    @property
+    def inputs_folder(self) -> str:
+        """As seen from the run folder, so that the two can move together."""
+        folder = self.locate.folder
+        if folder.anchor != self.root.anchor:
+            return folder.as_posix()
+        return Path(os.path.relpath(folder, self.root)).as_posix()
+
+    def megabytes(self, test: str, form: str = "") -> float:
+        """Of a test's data files or one form's responses, as they would be in plain text."""
+        settings = self.config.tests[test]
+        own = settings.forms[form].responses if form else None
+        readable = self.hashes(own.file if own else settings.data_files())
+        paths = [self.locate(name) for name, found in readable.items() if found]
+        packed = (".gz", ".parquet", ".xlsx")
+        sizes = (
+            path.stat().st_size * (8 if path.suffix.lower() in packed else 1) for path in paths
+        )
+        return sum(sizes) / 1e6
+
+    def _value(self, reading: str, test: str) -> Any:
+        config = self.config
+        match reading:
+            case "software":
+                return [software.code_hash(), software.installed_versions()]
+            case "data_files" | "history_files":
+                return self.hashes(self.files(reading, test))
+            case "look":
+                return [self.hashes(self.files("look")), software.templates_hash()]
+            case "config":
+                others = config.tests.keys() - {test} if test else set()
+                return config.model_dump(mode="json", exclude={"tests": others})
+            case "config_file":
+                return [self.config_file.hex(), self.inputs_folder, str(self.locate.folder)]
+            case "failures":
+                return dict(self.failures)
+            case "years":
+                return config.form_years(test)
+            case "interventions":
+                # Why staff intervened, and that they accepted an item, matters only to the status.
+                acting = (x for x in config.tests[test].interventions if x.action != "accept")
+                return [x.model_dump(exclude={"reason", "by"}) for x in acting]
+            case "D":
+                # A parameter file takes the test's D only where the config states one.
+                return [config.tests[test].D, "D" in config.tests[test].model_fields_set]
+        return config.tests[test].model_dump(mode="json", include={reading})[reading]
+
+    def _look_files(self) -> list[str]:
+        """The logo and the agency's own templates, in subfolders too."""
+        look = self.config.report
+        names = [look.logo] if look.logo else []
+        if look.templates:
+            folder = self.locate(look.templates)
+            inside = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+            names += sorted(
+                f"{look.templates}/{path.as_posix()}"
+                for path in inside
+                if not any(part.startswith(".") for part in path.parts)
+            )
+        return names

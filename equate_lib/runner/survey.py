@@ -1,0 +1,114 @@
+"""Which results in a run folder still stand, judged by content alone, and withdrawing the rest.
+
+Snakemake goes by file times, which miss new content under an old time and changed code. A job's
+result stands while all that its receipt says it read and wrote is still the same.
+"""
+
+import shutil
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from equate_lib.errors import InputError, listing
+from equate_lib.results.schema import dictionary
+from equate_lib.runner.layout import (
+    CONFIG_COPY,
+    CONTROL,
+    FAILURE,
+    MANIFEST,
+    PRIVATE,
+    RECEIPT,
+    SCRATCH,
+    VERSIONS,
+    WORK,
+    Job,
+)
+from equate_lib.runner.plan import Plan
+from equate_lib.runner.receipts import Receipt, all_receipts, refuse_foreign, remove_empty_folders
+
+
+def result_files(plan: Plan) -> list[str]:
+    """The documented files of a finished run, but for the exports, which depend on the models."""
+    of_a_test = [*(f"{table}.csv" for table in dictionary()), "report.html", "report.pdf"]
+    return [
+        *(f"{test}/{name}" for test in plan.finished_tests for name in of_a_test),
+        *(f"{PRIVATE}/{test}/scores.csv" for test in plan.finished_tests),
+        *("summary.html", "summary.pdf", "status.csv", "results.xlsx"),
+        *(CONFIG_COPY, VERSIONS, MANIFEST),
+    ]
+
+
+@dataclass(frozen=True)
+class Survey:
+    plan: Plan
+    standing: Mapping[str, Receipt]  # by name
+    stale: tuple[Receipt, ...]
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Survey":
+        """Changes nothing. Raises if going ahead would overwrite an input or someone's own file."""
+        receipts = all_receipts(plan.root)
+        _refuse_overwriting(plan, {name for receipt in receipts for name in receipt.files})
+        # The inputs are hashed now, so that a job can tell if one changes while the run goes on.
+        plan.hashes(plan.input_files())
+        standing = [
+            receipt
+            for receipt in receipts
+            # A failed test keeps no table. Its calibrations stay, for the next run to use.
+            if not (receipt.test in plan.failures and receipt.results)
+            and receipt.reads_are_current(plan)
+        ]
+        standing = _with_standing_inputs(standing)
+        standing = _with_standing_inputs([x for x in standing if x.intact(plan.root)])
+        by_name = {receipt.name: receipt for receipt in standing}
+        return cls(plan, by_name, tuple(x for x in receipts if x.name not in by_name))
+
+    def stands(self, job: Job) -> bool:
+        return job.record(RECEIPT) in self.standing
+
+    def withdraw_stale(self) -> None:
+        """Removes every result that this run will not stand behind, the manifest first."""
+        root = self.plan.root
+        for receipt in sorted(self.stale, key=lambda receipt: MANIFEST not in receipt.files):
+            for kept in receipt.withdraw(root):
+                print(f"A result had been edited. That copy is now {root / kept}.", file=sys.stderr)
+        shutil.rmtree(root / SCRATCH, ignore_errors=True)
+        emptied = [name for receipt in self.stale for name in (receipt.name, *receipt.files)]
+        emptied += self._remove_unclaimed_work()
+        for test in self.plan.failures:
+            emptied += [f"{test}/report.pdf", f"{PRIVATE}/{test}/scores.csv"]
+        remove_empty_folders(root, emptied)
+
+    def _remove_unclaimed_work(self) -> list[str]:
+        """What a killed job or an earlier release left. A failure stays while it is being reported."""
+        root = self.plan.root
+        claimed = {name for x in self.standing.values() for name in (x.name, *x.files, x.log)}
+        removed = []
+        for path in (root / WORK).rglob("*"):
+            name = path.relative_to(root).as_posix()
+            of_a_failure = self.plan.failures and (path.name == FAILURE or path.suffix == ".log")
+            if path.is_file() and not (name in claimed or name.startswith(CONTROL) or of_a_failure):
+                path.unlink()
+                removed.append(name)
+        return removed
+
+
+def _with_standing_inputs(receipts: list[Receipt]) -> list[Receipt]:
+    """Without those that were made, at any remove, from a file that none of them vouches for."""
+    while True:
+        vouched = {name: x for receipt in receipts for name, x in receipt.files.items()}
+        kept = [receipt for receipt in receipts if receipt.inputs.items() <= vouched.items()]
+        if len(kept) == len(receipts):
+            return kept
+        receipts = kept
+
+
+def _refuse_overwriting(plan: Plan, ours: set[str]) -> None:
+    planned = set(result_files(plan))
+    outputs = {plan.root / name for name in ours | planned}
+    if clashes := [name for name in plan.input_files() if plan.locate(name).resolve() in outputs]:
+        raise InputError(
+            f"{listing(clashes)} is an input of this run and also lies among its outputs in "
+            f"{plan.root}. Choose another folder with --out, or copy the file elsewhere."
+        )
+    refuse_foreign(plan.root, planned - ours)

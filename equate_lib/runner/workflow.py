@@ -1,0 +1,207 @@
+"""The run folder as the Snakefile sees it."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from equate_lib import bundled
+from equate_lib.errors import EquateError, InputError, listing
+from equate_lib.runner import workers
+from equate_lib.runner.failures import problems_by_test, recorded_failures
+from equate_lib.runner.layout import CONTROL, PRIVATE, WORK, Job
+from equate_lib.runner.lock import lock, make_private
+from equate_lib.runner.plan import Plan
+from equate_lib.runner.request import requested_plan, write_request
+from equate_lib.runner.survey import Survey
+
+# Snakemake hands this on to the processes that it starts for single jobs, which read the Snakefile
+# again. It marks the folder whose run they belong to, so that they neither survey nor lock it.
+RUNNING = "EQUATE_RUNNING"
+SURVEYED, WITHDRAWN = f"{CONTROL}/surveyed", f"{CONTROL}/withdrawn"
+
+# A survey that `equate run` has made under its lock, by the folder's path.
+_handed_over: dict[Path, Survey] = {}
+
+
+@dataclass
+class RunFolder:
+    plan: Plan
+    prefix: str  # the folder, as Snakemake's working directory sees it
+    leads: bool  # whether this process decides what runs, rather than running one job
+    needs_lock: bool
+    _held: object = field(default=None, repr=False)
+
+    @classmethod
+    def open(cls, config: Mapping[str, Any], config_files: Sequence[str]) -> "RunFolder":
+        """From Snakemake's `config`, which holds what --config gave."""
+        prefix = str(config.get("out", "results"))
+        root = Path(prefix).resolve()
+        mark = hashlib.sha256(os.fsencode(root)).hexdigest()
+        leads, os.environ[RUNNING] = os.environ.get(RUNNING) != mark, mark
+        with _without_traceback():
+            if root in _handed_over:
+                return cls(_handed_over[root].plan, prefix, leads=True, needs_lock=False)
+            if config.get("requested") or not leads:
+                return cls(requested_plan(root), prefix, leads, needs_lock=False)
+            workers.warm_up()
+            return cls(_plain_plan(config, config_files, prefix), prefix, leads, needs_lock=True)
+
+    @cached_property
+    def survey(self) -> Survey:
+        with _without_traceback():
+            return _handed_over.get(self.plan.root) or Survey.of(self.plan)
+
+    def path(self, name: str) -> str:
+        return f"{self.prefix}/{name}"
+
+    def withdrawal_unless_standing(self, job: Job) -> list[str]:
+        """The input that makes Snakemake redo a job: the output of a job that is sure to run."""
+        return [self.path(WITHDRAWN)] if self.leads and not self.survey.stands(job) else []
+
+    @cached_property
+    def mark_of_survey(self) -> list[str]:
+        """An input that is newer than the withdrawal's output, whatever the clock has been doing."""
+        root = self.plan.root
+        if not self.leads or not ((root / WORK).exists() or self.survey.stale):
+            return []
+        with _without_traceback():
+            make_private(root)
+        (root / WITHDRAWN).touch()
+        (root / SURVEYED).touch()
+        while (root / SURVEYED).stat().st_mtime <= (root / WITHDRAWN).stat().st_mtime:
+            time.sleep(0.002)
+            (root / SURVEYED).touch()
+        return [self.path(SURVEYED)]
+
+    def start(self) -> None:
+        root = self.plan.root
+        with _without_traceback():
+            if self.needs_lock:
+                self._held = lock(root)
+            write_request(self.plan)
+        # Snakemake refuses a job whose input is dated in the future, as one from a zip can be.
+        now = (root / WORK).stat().st_mtime
+        for receipt in self.survey.standing.values():
+            for path in (root / name for name in receipt.files):
+                if path.stat().st_mtime > now:
+                    path.touch()
+
+    def run_script(
+        self,
+        rule: str,
+        input: Any,
+        output: Any,
+        params: Any,
+        wildcards: Any,
+        log: Any,
+        threads: int,
+    ) -> None:
+        """The arguments are those of a rule's `run` block."""
+        from snakemake.exceptions import WorkflowError
+
+        def within(paths: Any) -> list[str]:
+            each = [paths] if isinstance(paths, str) else paths
+            return [Path(os.path.relpath(path, self.prefix)).as_posix() for path in each]
+
+        test, reads = wildcards.get("test", ""), params.get("reads", [])
+        users_files = [name for kind in reads for name in self.plan.files(kind, test)]
+        order = workers.Order(
+            self.plan,
+            Job(rule, **wildcards),
+            {name: within(paths) for name, paths in input.items() if name != "stale"},
+            {name: within(path)[0] for name, path in output.items()},
+            {x: self.plan.fingerprint(x, test) for x in ("software", *reads)},
+            self.plan.hashes(users_files),
+            within(log)[0],
+            threads,
+        )
+        if problems := workers.run_job(order):
+            raise WorkflowError("\n".join(problems))
+
+    def go_on_without_failed_tests(self) -> None:
+        """Has Snakemake make the summary, workbook and manifest of the tests that did finish."""
+        plan = self.plan
+        failures = problems_by_test(recorded_failures(plan.root))
+        # The next run carries on from an interrupted one, so nothing is concluded for that.
+        if plan.failures or not failures or "" in failures:
+            return
+        remaining = replace(plan, failures=failures)
+        if not all((plan.root / test / "report.pdf").exists() for test in remaining.finished_tests):
+            Survey.of(remaining).withdraw_stale()
+            return
+        write_request(remaining)
+        subprocess.run(
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "snakemake",
+                *snakemake_options(plan.root),
+                "--cores",
+                "1",
+            ],
+            env={name: x for name, x in os.environ.items() if name != RUNNING},
+            capture_output=True,
+        )
+
+
+def snakemake_options(root: Path, profile: str = "none", rules: Path | None = None) -> list[str]:
+    """For a Snakemake that runs what has been requested in `root`.
+
+    Working inside private/ keeps Snakemake's own files there, and the user's path, which may hold
+    braces, out of its patterns. Without a profile named, it would obey $SNAKEMAKE_PROFILE.
+    """
+    return [
+        *("--config", "out=..", "requested=True", *([f"rules={rules}"] if rules else [])),
+        *("--snakefile", str(bundled.SNAKEFILE)),
+        *("--directory", str(root / PRIVATE)),
+        *("--workflow-profile", str(bundled.PROFILES / "default")),
+        *("--profile", profile),
+    ]
+
+
+@contextmanager
+def handing_over(survey: Survey) -> Iterator[None]:
+    """Spares the Snakefile, when this process reads it, from hashing every file again."""
+    _handed_over[survey.plan.root] = survey
+    try:
+        yield
+    finally:
+        del _handed_over[survey.plan.root]
+        os.environ.pop(RUNNING, None)
+
+
+def _plain_plan(config: Mapping[str, Any], config_files: Sequence[str], prefix: str) -> Plan:
+    if len(config_files) > 1 or "{" in prefix:
+        raise InputError(
+            "Give one config file, and an out without braces. `equate run` takes any folder."
+        )
+    path = Path(config_files[0]) if config_files else bundled.ROOT / "config" / "config.yaml"
+    plan = Plan.of(path, Path(prefix))
+    in_file = yaml.safe_load(plan.config_file) if config_files else {}
+    overridden = [key for key in config if key not in in_file or config[key] != in_file[key]]
+    if unknown := [key for key in overridden if key not in ("out", "rules")]:
+        raise InputError(
+            f"--config takes only out and rules, not {listing(unknown)}. "
+            "Put settings in the config file, which the audit keeps."
+        )
+    return plan
+
+
+@contextmanager
+def _without_traceback() -> Iterator[None]:
+    try:
+        yield
+    except EquateError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)

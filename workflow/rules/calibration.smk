@@ -1,0 +1,40 @@
+rule calibrate:
+    """One form's item parameters on its own scale, with their errors."""
+    input:
+        forms=earlier("tests/{test}/forms.npz"),
+        students=earlier("tests/{test}/students.npz"),
+        stale=if_stale("calibrate"),
+    output:
+        calibration=work("tests/{test}/calibrations/{form}.npz"),
+    params:
+        reads=["calibration"],
+    log:
+        work("tests/{test}/logs/calibrate/{form}.log"),
+    threads: threads_by_size
+    resources:
+        mem_mb=memory(3),
+    priority: 1
+    run:
+        run_script(rule, input, output, params, wildcards, log, threads)
+
+
+rule item_fit:
+    """Fit, local dependence and dimensionality of those calibrations."""
+    input:
+        forms=earlier("tests/{test}/forms.npz"),
+        students=earlier("tests/{test}/students.npz"),
+        calibrations=calibrations,
+        stale=if_stale("item_fit"),
+    output:
+        item_fit=result("{test}/item_fit.csv"),
+        form_fit=result("{test}/form_fit.csv"),
+        tables=work("tests/{test}/tables/item_fit.json"),
+    params:
+        reads=["flags", "min_cell"],
+    log:
+        work("tests/{test}/logs/item_fit.log"),
+    threads: threads_by_size
+    resources:
+        mem_mb=memory(3),
+    run:
+        run_script(rule, input, output, params, wildcards, log, threads)

@@ -1,0 +1,107 @@
+TABLES = "tests/{test}/tables/{rule}.json"
+RULES_WITH_TABLES = [
+    "item_statistics",
+    "dif",
+    "item_fit",
+    "anchor_drift",
+    "compare_methods",
+    "anchor_table",
+    "bank",
+    "convert",
+    "score",
+]
+
+
+rule report:
+    """One test's report, as HTML and PDF."""
+    input:
+        tables=earlier(TABLES, rule=RULES_WITH_TABLES),
+        stale=if_stale("report"),
+    output:
+        html=result("{test}/report.html"),
+        pdf=report(result("{test}/report.pdf"), category="Reports"),
+    params:
+        reads=["config", "look"],
+    log:
+        work("tests/{test}/logs/report.log"),
+    resources:
+        mem_mb=800,
+    priority: 1
+    run:
+        run_script(rule, input, output, params, wildcards, log, threads)
+
+
+rule status:
+    """Whether each test is ready, needs a decision or has failed."""
+    input:
+        tables=earlier(TABLES, test=folder.plan.finished_tests, rule=RULES_WITH_TABLES),
+        stale=if_stale("status"),
+    output:
+        table=report(result("status.csv"), category="Program"),
+        status=work("status.json"),
+    params:
+        reads=["config", "failures"],
+    log:
+        work("logs/status.log"),
+    resources:
+        mem_mb=800,
+    run:
+        run_script(rule, input, output, params, wildcards, log, threads)
+
+
+rule summary:
+    """The program's summary, with each test's status and the open decisions."""
+    input:
+        tables=earlier(TABLES, test=folder.plan.finished_tests, rule=RULES_WITH_TABLES),
+        stale=if_stale("summary"),
+    output:
+        html=result("summary.html"),
+        pdf=report(result("summary.pdf"), category="Program"),
+    params:
+        reads=["config", "look", "failures"],
+    log:
+        work("logs/summary.log"),
+    resources:
+        mem_mb=800,
+    run:
+        run_script(rule, input, output, params, wildcards, log, threads)
+
+
+rule workbook:
+    """Every test's tables in one workbook."""
+    input:
+        tables=earlier(TABLES, test=folder.plan.finished_tests, rule=RULES_WITH_TABLES),
+        stale=if_stale("workbook"),
+    output:
+        workbook=result("results.xlsx"),
+    params:
+        reads=["failures"],
+    log:
+        work("logs/workbook.log"),
+    resources:
+        mem_mb=800,
+    run:
+        run_script(rule, input, output, params, wildcards, log, threads)
+
+
+rule manifest:
+    """Settings, versions and hashes: what an audit needs to repeat the run."""
+    input:
+        status=earlier("status.json"),
+        reports=ancient(expand(result("{test}/report.pdf"), test=folder.plan.finished_tests)),
+        summary=ancient(result("summary.pdf")),
+        workbook=ancient(result("results.xlsx")),
+        stale=if_stale("manifest"),
+    output:
+        config=result("config.used.yaml"),
+        versions=result("versions.txt"),
+        location=work("location.txt"),
+        manifest=result("manifest.json"),
+    params:
+        reads=["config_file"],
+    log:
+        work("logs/manifest.log"),
+    resources:
+        mem_mb=800,
+    run:
+        run_script(rule, input, output, params, wildcards, log, threads)

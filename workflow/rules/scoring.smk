@@ -1,0 +1,57 @@
+rule convert:
+    """New raw scores as base raw scores, under every method."""
+    input:
+        forms=earlier("tests/{test}/forms.npz"),
+        students=earlier("tests/{test}/students.npz"),
+        screening=earlier("tests/{test}/screening.npz"),
+        links=earlier("tests/{test}/links.npz"),
+        stale=if_stale("convert"),
+    output:
+        conversion=result("{test}/conversion.csv"),
+        tables=work("tests/{test}/tables/convert.json"),
+    params:
+        reads=["scoring"],
+    log:
+        work("tests/{test}/logs/convert.log"),
+    resources:
+        mem_mb=memory(3),
+    run:
+        run_script(rule, input, output, params, wildcards, log, threads)
+
+
+rule score:
+    """Score tables, students' scores, impact and sensitivity."""
+    input:
+        forms=earlier("tests/{test}/forms.npz"),
+        students=earlier("tests/{test}/students.npz"),
+        screening=earlier("tests/{test}/screening.npz"),
+        links=earlier("tests/{test}/links.npz"),
+        ids=earlier("tests/{test}/ids.parquet"),
+        stale=if_stale("score"),
+    output:
+        scores=result("private/{test}/scores.csv"),
+        score_table=result("{test}/score_table.csv"),
+        cuts=result("{test}/cuts.csv"),
+        impact=result("{test}/impact.csv"),
+        sensitivity=result("{test}/sensitivity.csv"),
+        curves=result("{test}/curves.csv"),
+        tables=work("tests/{test}/tables/score.json"),
+    params:
+        reads=[
+            "history_files",
+            "history",
+            "scoring",
+            "scale",
+            "cuts",
+            "theta_cuts",
+            "lowest_level",
+            "flags",
+            "min_cell",
+        ],
+    log:
+        work("tests/{test}/logs/score.log"),
+    threads: threads_by_size
+    resources:
+        mem_mb=memory(4),
+    run:
+        run_script(rule, input, output, params, wildcards, log, threads)

@@ -1,0 +1,10 @@
+"""Tables the anchors under the final link."""
+
+from equate_lib.linking.methods import anchor_tables
+from equate_lib.runner.task import Task
+
+
+def main(task: Task) -> None:
+    test, screening = task.test(), task.read("screening")["screening"]
+    links = task.read("links")["links"]
+    task.save_tables(anchor_tables(test, screening, links, task.read("dif")["dif"]))
