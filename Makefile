@@ -12,7 +12,7 @@ PANGO := libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0
 BREW := $(if $(filter Darwin,$(shell uname)),$(shell brew --prefix 2>/dev/null))
 RUN := $(if $(BREW),DYLD_FALLBACK_LIBRARY_PATH="$(BREW)/lib" )$(BIN)
 
-.PHONY: example state-example test lint docs pins setup
+.PHONY: example state-example test quick lint docs pins setup
 
 example: setup
 	$(RUN)/equate run config/config.yaml --out results
@@ -23,6 +23,10 @@ state-example: setup
 
 test: setup
 	$(RUN)/pytest -n 2 --dist loadfile
+
+# Skips the tests that run the workflow or the command.
+quick: setup
+	EQUATE_QUICK_TESTS=1 $(RUN)/pytest -n 2 --dist loadfile -q
 
 lint: .venv/has-packages
 	$(BIN)/ruff check

@@ -3,9 +3,10 @@
 python benchmarks/scale.py [commands] [stages] [growth] [reading] [calls] [--seed N]
 """
 
-import runpy
 import shutil
+import subprocess
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,14 +17,12 @@ import pyarrow.csv
 import pyreadstat
 import yaml
 from measure import EQUATE, gigabytes, heading, options, row, run, seconds
-from threadpoolctl import threadpool_limits
 
 import equate_lib as eq
 from equate_lib import bundled
 from equate_lib.config.loading import load_config
 from equate_lib.ingest.ingestion import ingest
-from equate_lib.runner.plan import Inputs, Plan
-from equate_lib.runner.task import Task
+from equate_lib.runner.plan import Inputs
 
 Simulate = Callable[[str], Path]
 STATE_TEST = (
@@ -79,15 +78,18 @@ def commands(simulated: Simulate) -> None:
 
 
 def stages(simulated: Simulate) -> None:
-    heading("Stage of one such test, on one core", "Seconds")
-    runpy.run_module("equate_lib.preload")
-    config = simulated(STATE_TEST)
-    plan = Plan.of(config, config.with_name("results"))
-    for job in plan.graph.after:
-        task, script = Task(plan, job, 1), runpy.run_path(str(bundled.SCRIPTS / f"{job.rule}.py"))
-        with threadpool_limits(1):
-            taken = seconds(partial(script["main"], task)) + seconds(task.commit)
-        row(str(job).replace(" test1", ""), f"{taken:.2f}")
+    """On one core the jobs run one after another, so the time between two ends is the later's."""
+    heading("Job of one such test, on one core", "Seconds")
+    arguments = [*map(str, equate_run(simulated(STATE_TEST))), "--cores", "1"]
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        last, prefix = time.perf_counter(), "start-up and "
+        for line in process.stderr:
+            job, now = (
+                line.decode().strip().split("] ")[1].replace(" test1", ""),
+                time.perf_counter(),
+            )
+            row(prefix + job, f"{now - last:.2f}")
+            last, prefix = now, ""
 
 
 def growth(simulated: Simulate) -> None:

@@ -1,7 +1,8 @@
-"""Runs a config for the tests: in this process and without PDFs, or through the command."""
+"""Runs a config for the tests: by Snakemake in this process, or through the command."""
 
+import os
 import re
-import runpy
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -10,21 +11,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 import yaml
 
 import equate_lib as eq
-from equate_lib import bundled
+from equate_lib import bundled, errors
 from equate_lib.cli import main
+from equate_lib.commands.engine import Invocation, execute
 from equate_lib.models.catalogue import MODELS
 from equate_lib.models.items import ItemSet
 from equate_lib.models.simulation import draw_item, draw_responses
-from equate_lib.report.outline import report_context
-from equate_lib.report.render import render_html
-from equate_lib.report.summary import summary_context
-from equate_lib.runner.documents import results_of
-from equate_lib.runner.layout import TABLED, Job
+from equate_lib.runner.failures import recorded_failures
 from equate_lib.runner.plan import Plan
-from equate_lib.runner.task import Task
 
 EXAMPLE = bundled.ROOT / "config"
 DATA = Path(__file__).with_name("data")
@@ -78,20 +76,26 @@ def write_config(folder, program=None, /, **test):
 
 
 def run_config(config, root, test="t"):
-    plan = Plan.of(config, root)
-    for job in plan.graph.after:
-        if job.rule in ("ingest", "calibrate", *TABLED) and job.test == test:
-            task = Task(plan, job, 1)
-            runpy.run_path(str(bundled.SCRIPTS / f"{job.rule}.py"))["main"](task)
-            task.commit()
-    results = results_of(Task(plan, Job("report", test), 1), test)
-    look = {"agency": "", "logo": "", "run_id": results.run_id}
-    html = render_html("report.html.j2", look | report_context(results), [bundled.TEMPLATES])
-    summary = summary_context(
-        plan.config.model_copy(update={"tests": {test: results.config}}), {test: results}, {}
-    )
-    render_html("summary.html.j2", look | summary, [bundled.TEMPLATES])
-    return Run(plan.root, test, results.status, html)
+    """Everything but the PDFs, the workbook and the manifest. A refusal is raised as it was met."""
+    needs_workflow()
+    plan, pages = Plan.of(config, root), [f"{test}/report.html", "summary.html", "status.csv"]
+    if execute(plan, Invocation(2, targets=[f"../{name}" for name in pages], quiet=True)):
+        failure, *_ = recorded_failures(plan.root) or pytest.fail("Snakemake failed")
+        if not failure.error:
+            pytest.fail(logs(plan.root) + str(failure.problems))
+        raise getattr(errors, failure.error, errors.EstimationError)(*failure.problems)
+    assert "RuntimeWarning" not in logs(plan.root)
+    status = pd.read_csv(plan.root / "status.csv", index_col="test")["status"][test]
+    return Run(plan.root, test, status, (plan.root / pages[0]).read_text())
+
+
+def logs(root):
+    return "".join(path.read_text() for path in (root / "private" / "work").rglob("*.log"))
+
+
+def needs_workflow():
+    if os.environ.get("EQUATE_QUICK_TESTS"):
+        pytest.skip("it runs the workflow")
 
 
 def run(folder, program=None, /, **test):
@@ -109,11 +113,20 @@ def simulated(folder, *options):
     return folder / "config.yaml"
 
 
+def copy_of_the_checkout(folder):
+    """To put on PYTHONPATH, in place of the installed package."""
+    for name in ("equate_lib", "workflow", "reports", "profiles", "config"):
+        shutil.copytree(bundled.ROOT / name, folder / name)
+    shutil.copy(bundled.SNAKEFILE, folder)
+    return folder
+
+
 def executable(program):
     return Path(sys.executable).with_name(program)
 
 
 def command(*arguments, program="equate", **options):
+    needs_workflow()
     return subprocess.run(
         [executable(program), *map(str, arguments)], capture_output=True, text=True, **options
     )

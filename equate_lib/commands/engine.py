@@ -52,7 +52,7 @@ def execute(plan: Plan, invocation: Invocation) -> int:
     if not failures:
         report_problems(errors, "Snakemake could not finish the workflow:")
         return 3
-    return 2 if all(failure.users_fault for failure in failures) else 3
+    return 2 if all(failure.error for failure in failures) else 3
 
 
 def _is_up_to_date(survey: Survey, invocation: Invocation) -> bool:
@@ -71,7 +71,9 @@ def _snakemake(plan: Plan, invocation: Invocation) -> list[str] | None:
 
     arguments = [
         *invocation.targets,
-        *snakemake_options(plan.root, invocation.profile, invocation.rules),
+        *snakemake_options(
+            plan.root, invocation.profile, rules=invocation.rules, targeted=bool(invocation.targets)
+        ),
         *("--cores", str(invocation.cores or "all")),
         *invocation.options,
         *invocation.instead,

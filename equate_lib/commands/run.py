@@ -70,7 +70,7 @@ def _profile(name: str | None) -> str:
 
 
 def _target(name: str, plan: Plan) -> str:
-    """A rule's name stays. A file, named from the run folder or from here, is seen from private/."""
+    """A rule's name, or a file as Snakemake sees it from private/."""
     if name.isidentifier():
         return name
     path = Path(name).resolve()

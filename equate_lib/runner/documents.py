@@ -7,7 +7,7 @@ from pathlib import Path
 from equate_lib import bundled
 from equate_lib.config.schema import ReportSettings
 from equate_lib.errors import Problems
-from equate_lib.report.render import render_html, render_pdf
+from equate_lib.report.render import render_html
 from equate_lib.report.results import Results
 from equate_lib.runner.plan import Inputs
 from equate_lib.runner.task import Task
@@ -28,7 +28,7 @@ def finished_results(task: Task) -> dict[str, Results]:
 
 
 def publish(task: Task, template: str, context: Mapping[str, object]) -> None:
-    """Writes the HTML page and its PDF, in the agency's look."""
+    """Writes the HTML page, in the agency's look."""
     look, locate = task.plan.config.report, task.plan.locate
     check_look(look, locate)
     folders = [locate(look.templates)] if look.templates else []
@@ -39,7 +39,6 @@ def publish(task: Task, template: str, context: Mapping[str, object]) -> None:
     }
     html = render_html(template, {**frame, **context}, [*folders, bundled.TEMPLATES])
     task.open("html").write_bytes(html.encode())
-    task.open("pdf").write_bytes(render_pdf(html))
 
 
 def check_look(look: ReportSettings, locate: Inputs) -> None:

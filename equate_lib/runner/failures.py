@@ -12,7 +12,7 @@ from equate_lib.runner.layout import FAILURE, JOBS, Job
 class Failure:
     test: str  # empty for a job of the whole program
     problems: list[str]
-    users_fault: bool
+    error: str = ""  # the kind of EquateError; empty for a fault that is not the user's to mend
 
     @classmethod
     def read(cls, path: Path) -> "Failure | None":

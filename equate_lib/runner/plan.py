@@ -85,7 +85,7 @@ class Plan:
         return [test for test in self.config.tests if test not in self.failures]
 
     def files(self, kind: str, test: str = "") -> list[str]:
-        """The users' files of one kind, as the config names them; of every test if none is given."""
+        """The users' files of one kind, as the config names them; by default of every test."""
         tests = [test] if test else list(self.config.tests)
         if kind == "data_files":
             return [name for each in tests for name in self.config.tests[each].data_files()]

@@ -124,10 +124,10 @@ def refuse_foreign(root: Path, names: Iterable[str]) -> None:
         if folder != root and (folder.is_symlink() or folder.is_file()):
             foreign.add(folder)
     if foreign:
+        held = listing(path.relative_to(root).as_posix() for path in sorted(foreign))
         raise InputError(
-            f"{root} already holds "
-            f"{listing(path.relative_to(root).as_posix() for path in sorted(foreign))}, which equate did "
-            "not write and will not replace. Move it away, or choose another folder with --out."
+            f"{root} already holds {held}, which equate did not write and will not replace. "
+            "Move it away, or choose another folder with --out."
         )
 
 

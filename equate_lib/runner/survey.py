@@ -80,7 +80,7 @@ class Survey:
         remove_empty_folders(root, emptied)
 
     def _remove_unclaimed_work(self) -> list[str]:
-        """What a killed job or an earlier release left. A failure stays while it is being reported."""
+        """What a killed job or an earlier release left. A failure stays until it is reported."""
         root = self.plan.root
         claimed = {name for x in self.standing.values() for name in (x.name, *x.files, x.log)}
         removed = []

@@ -89,7 +89,7 @@ def run_job(order: Order) -> list[str]:
             f"The step '{job}' stopped without a word (status {worker.exitcode}). "
             "The machine may be out of memory or disk space."
         )
-        failure = Failure(job.test, [problem], users_fault=False)
+        failure = Failure(job.test, [problem])
         failure.record(root, job)
     return failure.problems
 
@@ -122,19 +122,19 @@ def _work(order: Order) -> None:
                 raise
         return
     except EquateError as error:
-        failure = Failure(job.test, list(error.problems), users_fault=True)
+        failure = Failure(job.test, list(error.problems), type(error).__name__)
     except OSError as error:
         problem = (
             f"The step '{job}' could not read or write the run folder: "
             f"{error.strerror or error}. Mend that and run again."
         )
-        failure = Failure(job.test, [problem], users_fault=False)
+        failure = Failure(job.test, [problem])
     except Exception as error:
         problem = (
             f"The step '{job}' met a fault in equate ({type(error).__name__}). "
             f"The details are in {order.log}."
         )
-        failure = Failure(job.test, [problem], users_fault=False)
+        failure = Failure(job.test, [problem])
     failure.record(root, job)
     sys.exit(1)
 

@@ -70,7 +70,7 @@ class RunFolder:
 
     @cached_property
     def mark_of_survey(self) -> list[str]:
-        """An input that is newer than the withdrawal's output, whatever the clock has been doing."""
+        """An input that is newer than the withdrawal's output, whatever its date was."""
         root = self.plan.root
         if not self.leads or not ((root / WORK).exists() or self.survey.stale):
             return []
@@ -128,15 +128,16 @@ class RunFolder:
         if problems := workers.run_job(order):
             raise WorkflowError("\n".join(problems))
 
-    def go_on_without_failed_tests(self) -> None:
+    def go_on_without_failed_tests(self, *, whole_run: bool) -> None:
         """Has Snakemake make the summary, workbook and manifest of the tests that did finish."""
         plan = self.plan
         failures = problems_by_test(recorded_failures(plan.root))
-        # The next run carries on from an interrupted one, so nothing is concluded for that.
         if plan.failures or not failures or "" in failures:
             return
         remaining = replace(plan, failures=failures)
-        if not all((plan.root / test / "report.pdf").exists() for test in remaining.finished_tests):
+        reports = (plan.root / test / "report.pdf" for test in remaining.finished_tests)
+        # A run of single files has no summary, and the next run carries on from an interrupted one.
+        if not (whole_run and all(path.exists() for path in reports)):
             Survey.of(remaining).withdraw_stale()
             return
         write_request(remaining)
@@ -155,19 +156,25 @@ class RunFolder:
         )
 
 
-def snakemake_options(root: Path, profile: str = "none", rules: Path | None = None) -> list[str]:
+def snakemake_options(root: Path, profile: str = "none", **config: object) -> list[str]:
     """For a Snakemake that runs what has been requested in `root`.
 
     Working inside private/ keeps Snakemake's own files there, and the user's path, which may hold
     braces, out of its patterns. Without a profile named, it would obey $SNAKEMAKE_PROFILE.
     """
-    return [
-        *("--config", "out=..", "requested=True", *([f"rules={rules}"] if rules else [])),
+    stated = {"out": "..", "requested": True, **config}
+    options = [
+        *("--config", *(f"{key}={value}" for key, value in stated.items() if value)),
         *("--snakefile", str(bundled.SNAKEFILE)),
         *("--directory", str(root / PRIVATE)),
-        *("--workflow-profile", str(bundled.PROFILES / "default")),
         *("--profile", profile),
+        # Snakemake would announce a profile, so the workflow's own is given as options.
+        *("--workflow-profile", "none"),
     ]
+    own = yaml.safe_load((bundled.PROFILES / "default" / "config.yaml").read_bytes())
+    for name, value in own.items():
+        options += [f"--{name}"] if value is True else [f"--{name}", value]
+    return options
 
 
 @contextmanager

@@ -4,7 +4,7 @@
 keep-going: true
 # The workflow knows from content what is stale, and holds a lock that a kill cannot leave behind.
 # Rules that you add go by file times.
-rerun-triggers: [mtime]
+rerun-triggers: mtime
 drop-metadata: true
 rerun-incomplete: true
 nolock: true

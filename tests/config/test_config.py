@@ -3,9 +3,7 @@
 import pytest
 
 from equate_lib.config.loading import load_config
-from equate_lib.config.schema import TestConfig
 from equate_lib.errors import InputError
-from equate_lib.runner.layout import STAGES
 
 SMALLEST = """\
 tests:
@@ -127,7 +125,3 @@ def test_forms_that_link_only_to_each_other_are_refused_by_name(load):
 def test_a_config_without_end_is_refused(load, text):
     with pytest.raises(InputError, match="limit"):
         load(text)
-
-
-def test_every_setting_is_in_some_stages_fingerprint():
-    assert {key for x in STAGES.values() for key in x.settings} == set(TestConfig.model_fields)

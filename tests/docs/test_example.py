@@ -55,13 +55,18 @@ def test_bakers_studies_recover_their_constants():
     assert found["F"]["The same without error"] < 1e-12
 
 
+@pytest.fixture(scope="module")
+def state(tmp_path_factory):
+    return simulated(tmp_path_factory.mktemp("state"), "--example", "state").parent
+
+
 @pytest.mark.parametrize("test", ["math3", "math4", "ela5", "science5"])
-def test_the_state_example_finds_what_was_planted(tmp_path, test):
-    result = run_config(simulated(tmp_path, "--example", "state"), tmp_path / "out", test)
-    truth = pd.read_csv(tmp_path / test / "truth" / "y2027_parameters.csv")
+def test_the_state_example_finds_what_was_planted(state, test):
+    result = run_config(state / "config.yaml", state / "out", test)
+    truth = pd.read_csv(state / test / "truth" / "y2027_parameters.csv")
     assert list(result("anchors", used=False)["item"]) == list(truth["item"][truth["drifted"]])
     assert list(result("dif", ets_class="C")["item"]) == list(truth["item"][truth["dif"]])
     assert len(result("item_statistics", suspect_key=True)) == (test == "math4")
     link = result("linking", official=True).iloc[0]
-    mean = pd.read_csv(tmp_path / test / "truth" / "populations.csv")["mean"][1]
+    mean = pd.read_csv(state / test / "truth" / "populations.csv")["mean"][1]
     assert abs(link["B"] - mean) < 3 * link["se_B"]

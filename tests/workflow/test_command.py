@@ -16,8 +16,7 @@ from pypdf import PdfReader
 
 from equate_lib import bundled
 
-RULES = ["ingest", "item_statistics", "dif", "calibrate", "item_fit", "anchor_drift", "link"]
-RULES += ["convert", "score", "report", "summary", "workbook", "manifest"]
+RULES = [path.stem for path in bundled.SCRIPTS.glob("*.py")]
 FORMULA = '=HYPERLINK("x")<b>'
 
 
@@ -112,6 +111,7 @@ def test_plain_snakemake_gives_the_same_files_and_is_never_stale(awkward, tmp_pa
     assert failed.returncode != 0
     assert "'9' is not a score" in failed.stderr
     assert not (tmp_path / "results" / "t").exists()
+    assert "t,failed" in (tmp_path / "results" / "status.csv").read_text()
 
 
 def test_a_terminal_gets_a_progress_bar(tmp_path):
@@ -132,7 +132,8 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
 
 def test_a_dry_run_lists_the_steps_and_writes_nothing(tmp_path):
     done = command("run", bundled.ROOT / "config/config.yaml", "--out", tmp_path / "x", "--dry-run")
-    assert (done.returncode, done.stdout.count("would run")) == (0, 14)
+    # One rule runs for each of two forms, and one for each of six methods.
+    assert (done.returncode, done.stdout.count("would run")) == (0, len(RULES) + 6)
     assert not (tmp_path / "x").exists()
 
 

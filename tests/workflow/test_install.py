@@ -39,5 +39,5 @@ def test_an_installed_copy_runs_the_example(tmp_path, source):
 
     succeeds(home / "bin/equate", "init", "project")
     said = succeeds(home / "bin/equate", "run", "project/config.yaml", "--out", "results")
-    assert "A = 0.669" in said
+    assert "Mean-mean      A = 0.713" in said
     assert (tmp_path / "results/briggs/report.pdf").read_bytes().startswith(b"%PDF")

@@ -1,5 +1,7 @@
 """A run folder is never stale, repeats byte for byte, and survives any interruption."""
 
+import errno
+import fcntl
 import os
 import random
 import resource
@@ -7,19 +9,19 @@ import shutil
 import signal
 import subprocess
 import time
+import zipfile
 
 import pytest
 import yaml
-from equate_lib.audit.run_folder import Survey
-from harness import command, executable, files, simulated, steps
+from harness import DATA, command, copy_of_the_checkout, executable, files, simulated, steps
 
-from equate_lib import bundled
-from equate_lib.audit import run_folder
-from equate_lib.runner.plan import Plan
+from equate_lib.errors import InputError
+from equate_lib.runner.lock import lock
 
-DOCUMENTS = {"summary", "workbook", "manifest"}
-SCORED = {"score", "report", *DOCUMENTS}
-LINKED = {"link", "convert", *SCORED}
+DOCUMENTS = {"status", "summary", "summary pdf", "workbook", "manifest"}
+REPORTED = {"report", "report pdf", *DOCUMENTS}
+SCORED = {"score", *REPORTED}
+LINKED = {"link", "link all anchors", "compare methods", "anchor table", "bank", "convert", *SCORED}
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +59,14 @@ def edit(folder, change):
     (folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
 
 
-def stale(folder):
-    return Survey.of(Plan.of(folder / "config.yaml", folder / "results")).stale
+def would_run(folder, **more):
+    done = equate(folder, "--dry-run", **more)
+    assert done.returncode == 0, done.stderr
+    return [line.removeprefix("would run: ") for line in done.stdout.splitlines()]
+
+
+def rules_of(jobs):
+    return {job.split(" test")[0] for job in jobs}
 
 
 def test_the_bytes_do_not_depend_on_cores_folder_locale_or_time_zone(project, expected):
@@ -96,18 +104,21 @@ def test_nothing_reruns_when_nothing_has_changed(original):
 @pytest.mark.parametrize(
     ("setting", "rules"),
     [
-        ({"title": "Another"}, {"report", *DOCUMENTS}),
+        ({"title": "Another"}, REPORTED),
         ({"cuts": {"Pass": 500}}, SCORED),
-        ({"dif": {"purify": False}}, {"dif", *LINKED}),
-        ({"linking": {"symmetric": True}}, {"anchor_drift", *LINKED}),
-        ({"calibration": {"priors": "none"}}, {"calibrate", "item_fit", "anchor_drift", *LINKED}),
+        ({"dif": {"purify": False}}, {"dif", "anchor table", *REPORTED}),
+        ({"linking": {"symmetric": True}}, {"anchor drift", *LINKED}),
+        (
+            {"calibration": {"priors": "none"}},
+            {"calibrate", "match shapes", "item fit", "anchor drift", *LINKED},
+        ),
     ],
 )
 def test_a_setting_reruns_what_depends_on_it_and_nothing_else(project, setting, rules):
     edit(project, lambda tests: tests["test1"].update(setting))
-    jobs = stale(project)
-    assert {job.rule for job in jobs} == rules
-    assert {job.test for job in jobs} == {"test1", ""}
+    jobs = would_run(project)
+    assert rules_of(jobs) == rules
+    assert not [job for job in jobs if "test2" in job]
 
 
 def test_an_anchor_decision_keeps_the_calibrations_and_equals_a_fresh_run(project):
@@ -115,7 +126,7 @@ def test_an_anchor_decision_keeps_the_calibrations_and_equals_a_fresh_run(projec
     decision = {"item": anchor, "action": "drop", "reason": "Released"}
     edit(project, lambda tests: tests["test1"].update(anchors={"decisions": [decision]}))
     done = steps(equate(project))
-    assert {step.removesuffix(" test1") for step in done} == {"anchor drift", *LINKED}
+    assert rules_of(done) == {"anchor drift", *LINKED}
     assert equate(project, "--out", "fresh").returncode == 0
     assert files(project / "results") == files(project / "fresh")
 
@@ -125,26 +136,109 @@ def test_new_content_under_the_old_time_is_seen(project):
     before = path.stat()
     path.write_text(path.read_text().replace(",1,", ",0,", 1))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    jobs = stale(project)
-    assert ({job.test for job in jobs}, jobs[0].rule) == ({"test2", ""}, "ingest")
+    jobs = would_run(project)
+    assert jobs[0] == "ingest test2"
+    assert not [job for job in jobs if "test1" in job]
 
 
 @pytest.mark.parametrize(
-    ("file", "rules"),
+    ("file", "everything"),
     [
-        ("reports/templates/style.css", {"report", "summary", "manifest"}),
-        ("equate_lib/scoring/classification.py", SCORED),
+        ("reports/templates/style.css", False),
+        ("reports/templates/sections/any.j2", False),
+        ("equate_lib/__init__.py", True),
+        ("equate_lib/readers/limits.py", True),
+        ("workflow/rules/linking.smk", True),
     ],
 )
-def test_changed_code_or_templates_rerun_what_uses_them(original, tmp_path, file, rules):
-    for name in ("equate_lib", "workflow", "reports", "profiles"):
-        shutil.copytree(bundled.ROOT / name, tmp_path / name)
-    shutil.copy(bundled.ROOT / "Snakefile", tmp_path)
-    with (tmp_path / file).open("a") as stream:
+def test_changed_code_reruns_everything_and_a_template_the_pages(
+    project, tmp_path, file, everything
+):
+    checkout = copy_of_the_checkout(tmp_path / "checkout")
+    elsewhere = os.environ | {"PYTHONPATH": str(checkout)}
+    assert would_run(project, env=elsewhere) == []
+    (checkout / file).parent.mkdir(exist_ok=True)
+    with (checkout / file).open("a") as stream:
         stream.write("\n")
-    copy = shutil.copytree(original, tmp_path / "project")
-    said = equate(copy, "--dry-run", env=os.environ | {"PYTHONPATH": str(tmp_path)}).stdout
-    assert {line.split()[2] for line in said.splitlines()} == rules
+    rules = rules_of(would_run(project, env=elsewhere))
+    pages = {"report", "report pdf", "summary", "summary pdf", "manifest"}
+    assert rules > {"ingest", *LINKED} if everything else rules == pages
+
+
+def test_an_edit_to_an_agencys_included_template_is_seen_and_verifies(project):
+    (project / "look/parts").mkdir(parents=True)
+    (project / "look/style.css").write_text('{% include "parts/colour.css" %}')
+    (project / "look/parts/colour.css").write_text("h1 { color: red }")
+    edit(project, lambda tests: tests.pop("test2"))
+    with (project / "config.yaml").open("a") as stream:
+        stream.write("report: {templates: look}\n")
+    assert equate(project, "--target", "test1/report.html").returncode == 0
+    (project / "look/parts/colour.css").write_text("h1 { color: teal }")
+    assert equate(project).returncode == 0
+    assert "color: teal" in (project / "results/test1/report.html").read_text()
+    assert "Identical" in command("verify", project / "results").stdout
+
+
+def test_file_times_play_no_part_even_in_the_future(project, expected):
+    rng, paths = random.Random(1), sorted(project.rglob("*"))
+    for path in paths:
+        os.utime(path, (0, time.time() + rng.uniform(3600, 7200)))
+    before = {path: path.stat().st_mtime for path in (project / "results/test2").iterdir()}
+    assert steps(equate(project, "--target", "manifest.json")) == []
+    assert before == {path: path.stat().st_mtime for path in before}
+
+    started = time.time() - 2
+    edit(project, lambda tests: tests["test1"].update(cuts={"Pass": 500}))
+    assert rules_of(steps(equate(project))) == SCORED
+    assert "Pass" in (project / "results/test1/score_table.csv").read_text()
+    assert (project / "results/manifest.json").exists()
+    assert all(x.stat().st_mtime > started for x in (project / "results").rglob("*.*"))
+
+
+def test_a_folder_of_format_1_is_run_over_and_its_pickles_are_never_opened(tmp_path):
+    zipfile.ZipFile(DATA / "format1.zip").extractall(tmp_path)
+    (tmp_path / "test1").mkdir()
+    for path in tmp_path.glob("inputs/*/*"):
+        path.rename(tmp_path / "test1" / path.name)
+    shutil.copy(tmp_path / "run/config.used.yaml", tmp_path / "config.yaml")
+    work = tmp_path / "run/private/work"
+    (work / "ingest/test1").mkdir(parents=True)
+    for name in ("survey.pickle", "ingest/test1/result.pickle"):
+        (work / name).write_bytes(f"cos\nmkdir\n(S'{tmp_path}/opened'\ntR.".encode())
+    assert equate(tmp_path, "--out", "run").returncode == 0
+    assert not (tmp_path / "opened").exists()
+    assert not (tmp_path / "run/private/edited").exists()
+    kinds = {path.suffix for path in work.rglob("*.*") if path.is_file()}
+    assert kinds == {".json", ".npz", ".parquet", ".log", ".txt"}
+
+
+def test_the_sites_settings_and_the_users_own_modules_do_not_reach_the_run(project, expected):
+    (project / "site").mkdir()
+    (project / "site/config.yaml").write_text("executor: no-such-cluster\n")
+    (project / "random.py").write_text("raise SystemExit('a module of the user')")
+    (deep := project / ("long" * 30)).mkdir()
+    site = {"SNAKEMAKE_PROFILE": str(project / "site"), "TMPDIR": str(deep)}
+    (project / "results/test1/conversion.csv").unlink()
+    done = equate(project, env=os.environ | site)
+    assert done.returncode == 0, done.stderr
+    assert files(project / "results") == expected
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_still_admits_one_run_at_a_time(tmp_path, monkeypatch, code):
+    def refuse(*arguments):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(fcntl, "flock", refuse)
+    if not (killed := os.fork()):
+        held = lock(tmp_path)
+        os._exit(0)
+    os.waitpid(killed, 0)
+    held = lock(tmp_path)
+    with pytest.raises(InputError, match="Another run is using"):
+        lock(tmp_path)
+    held.release()
+    lock(tmp_path).release()
 
 
 def test_an_edited_result_is_set_aside_and_written_again(project, expected):
@@ -191,7 +285,7 @@ def test_one_tests_bad_file_leaves_it_no_table_and_does_not_stop_the_other(proje
 
 
 def test_a_second_run_in_the_same_folder_is_refused(project):
-    with run_folder.lock(project / "results"):
+    with lock(project / "results"):
         done = equate(project)
     assert done.returncode == 2
     assert "Another run is using" in done.stderr

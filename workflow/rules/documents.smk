@@ -13,17 +13,32 @@ RULES_WITH_TABLES = [
 
 
 rule report:
-    """One test's report, as HTML and PDF."""
+    """One test's report."""
     input:
         tables=earlier(TABLES, rule=RULES_WITH_TABLES),
         stale=if_stale("report"),
     output:
         html=result("{test}/report.html"),
-        pdf=report(result("{test}/report.pdf"), category="Reports"),
     params:
         reads=["config", "look"],
     log:
         work("tests/{test}/logs/report.log"),
+    resources:
+        mem_mb=800,
+    priority: 1
+    run:
+        run_script(rule, input, output, params, wildcards, log, threads)
+
+
+rule report_pdf:
+    """The same as a PDF."""
+    input:
+        html=ancient(result("{test}/report.html")),
+        stale=if_stale("report_pdf"),
+    output:
+        pdf=report(result("{test}/report.pdf"), category="Reports"),
+    log:
+        work("tests/{test}/logs/report_pdf.log"),
     resources:
         mem_mb=800,
     priority: 1
@@ -56,13 +71,28 @@ rule summary:
         stale=if_stale("summary"),
     output:
         html=result("summary.html"),
-        pdf=report(result("summary.pdf"), category="Program"),
     params:
         reads=["config", "look", "failures"],
     log:
         work("logs/summary.log"),
     resources:
         mem_mb=800,
+    run:
+        run_script(rule, input, output, params, wildcards, log, threads)
+
+
+rule summary_pdf:
+    """The same as a PDF."""
+    input:
+        html=ancient(result("summary.html")),
+        stale=if_stale("summary_pdf"),
+    output:
+        pdf=report(result("summary.pdf"), category="Program"),
+    log:
+        work("logs/summary_pdf.log"),
+    resources:
+        mem_mb=800,
+    priority: 1
     run:
         run_script(rule, input, output, params, wildcards, log, threads)
 

@@ -16,4 +16,4 @@ onstart:
 
 
 onerror:
-    folder.go_on_without_failed_tests()
+    folder.go_on_without_failed_tests(whole_run="targeted" not in config)

@@ -1,7 +1,7 @@
 """Tables the anchors under the final link."""
 
-from equate_lib.linking.methods import anchor_tables
 from equate_lib.runner.task import Task
+from equate_lib.screening.anchor_tables import anchor_tables
 
 
 def main(task: Task) -> None:

@@ -1,6 +1,7 @@
 """Gathers the methods, and tables their results."""
 
-from equate_lib.linking.methods import gather_links, link_tables
+from equate_lib.linking.methods import gather_links
+from equate_lib.linking.tables import link_tables
 from equate_lib.runner.task import Task
 
 
