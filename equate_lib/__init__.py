@@ -1,11 +1,14 @@
 """IRT equating for testing programs."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from equate_lib.errors import EquateError, EstimationError, InputError
 
 if TYPE_CHECKING:
-    from equate_lib.api import Calibration, LinkResult, abilities, calibrate, convert, link
+    from equate_lib.api.calibration import Calibration, calibrate
+    from equate_lib.api.linking import LinkResult, link
+    from equate_lib.api.scoring import abilities, convert
 
 __version__ = "0.2.0"
 __all__ = [
@@ -19,12 +22,18 @@ __all__ = [
     "convert",
     "link",
 ]
+_MODULES = {
+    "Calibration": "calibration",
+    "calibrate": "calibration",
+    "LinkResult": "linking",
+    "link": "linking",
+    "abilities": "scoring",
+    "convert": "scoring",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Imports the numerical code on first use, so that `equate --help` answers at once."""
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from equate_lib import api
-
-    return getattr(api, name)
+    return getattr(import_module(f"equate_lib.api.{_MODULES[name]}"), name)

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from equate_lib.api.arguments import is_robust, own_threads, to_responses, validated
-from equate_lib.api.safeguards import calibration_sample, guarded_fit, rows_by_group
+from equate_lib.api.safeguards import guarded_fit
+from equate_lib.api.sample import calibration_sample, rows_by_group
 from equate_lib.arrays import Mask
 from equate_lib.calibration import separate
 from equate_lib.calibration.fitting import Options
@@ -24,7 +25,6 @@ from equate_lib.models.items import Item, ItemSet
 from equate_lib.models.tables import covariance_table, from_table, to_table
 from equate_lib.responses import Responses
 from equate_lib.scales import Population
-from equate_lib.uncertainty import Uncertainty
 
 NOT_CONVERGED = "The calibration did not converge"
 # The source of every result's sampling errors, until `read_estimates` tells two results apart.
@@ -98,7 +98,7 @@ def calibrate(
         )
     robust = is_robust(conventions)
     population = population or ("auto" if robust else "normal")
-    if population not in get_args(Distribution)[: 2 if estimator == "jml" else None]:
+    if population not in (("auto", "normal") if estimator == "jml" else get_args(Distribution)):
         raise InputError("population is auto or normal or, under mml, smooth or histogram.")
     bank = None if fixed is None else read_calibration(fixed, "fixed", robust)
     known = bank.estimates.items if bank else ItemSet.of([])
@@ -119,31 +119,38 @@ def calibrate(
             estimator, chosen, tolerance, max_cycles, threads=threads, distribution=population
         )
         found, skipped = guarded_fit(items, sample.groups, options, bank)
-        size, errors = len(found.items.values), Uncertainty.unknown(len(found.items.values))
+        estimates = Estimates.exact(found.items)
         if standard_errors:
-            errors = found.precision().errors(OWN)[:size]
-    table, outcome = to_table(found.items, D, errors), found.outcome
-    if found.remedies or not outcome.converged:
-        table["caution"] = [
-            str(found.remedies.get(id, "")) if outcome.converged else NOT_CONVERGED
-            for id in found.items.ids
-        ]
+            estimates = Estimates(found.items, found.precision().errors(OWN))
+    estimates = estimates.select(responses.items)
+    remedies = {id: why for id, why in found.remedies.items() if id in estimates.items}
     return Calibration(
-        table,
-        outcome.log_likelihood,
-        outcome.converged,
-        outcome.iterations,
+        _parameter_table(estimates, D, remedies, converged=found.outcome.converged),
+        found.outcome.log_likelihood,
+        found.outcome.converged,
+        found.outcome.iterations,
         dict(zip(rows, found.populations, strict=True)),
-        in_words(found.remedies),
-        in_words(skipped),
+        _in_words(remedies),
+        _in_words(skipped),
         sample.exclusions,
         sample.kept,
-        Estimates(found.items, errors),
+        estimates,
         D,
     )
 
 
-def in_words(remedies: Mapping[str, Remedy]) -> dict[str, str]:
+def _parameter_table(
+    estimates: Estimates, D: float, remedies: Mapping[str, Remedy], *, converged: bool
+) -> pd.DataFrame:
+    table = to_table(estimates.items, D, estimates.errors)
+    if not converged:
+        table["caution"] = NOT_CONVERGED
+    elif remedies:
+        table["caution"] = [str(remedies.get(id, "")) for id in estimates.items.ids]
+    return table
+
+
+def _in_words(remedies: Mapping[str, Remedy]) -> dict[str, str]:
     return {id: str(remedy) for id, remedy in remedies.items()}
 
 

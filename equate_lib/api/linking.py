@@ -65,8 +65,8 @@ def link(
             "need responses: give calibrate its fixed or groups."
         )
     robust = is_robust(conventions)
-    onto, own = read_calibration(base, "base", robust), read_calibration(new, "new", robust)
-    theirs, ours = onto.estimates, own.estimates
+    on_base, on_new = read_calibration(base, "base", robust), read_calibration(new, "new", robust)
+    theirs, ours = on_base.estimates, on_new.estimates
     shared = [id for id in ours.items.ids if id in theirs.items]
     wanted = shared if anchors is None else list(dict.fromkeys(map(str, anchors)))
     if absent := [id for id in wanted if id not in shared]:
@@ -81,7 +81,7 @@ def link(
             "Calibrate with max_scores, or leave them out of the anchors."
         )
     skipped = {
-        id: str(why) for id, why in {**onto.remedies, **own.remedies}.items() if id in wanted
+        id: str(why) for id, why in {**on_base.remedies, **on_new.remedies}.items() if id in wanted
     }
     if not (ids := [id for id in wanted if id not in skipped]):
         why = (
@@ -102,11 +102,11 @@ def link(
     settings = validated(
         LinkingSettings, stated if robust else with_defaults(TEXTBOOK["linking"], stated), "link"
     )
-    criterion = stated_criterion(settings, onto.students_for(ids), own.students_for(ids))
+    criterion = stated_criterion(settings, on_base.students_for(ids), on_new.students_for(ids))
     try:
         found = estimate_link(method, theirs, ours, ids, criterion)
-    except NotApplicable as reason:
-        raise InputError(f"{method} is not applicable: {reason}.") from None
+    except NotApplicable as error:
+        raise InputError(f"{method} is not applicable: {error.reason}.") from None
     se_slope, se_intercept = found.errors.standard_errors().tolist()
     return LinkResult(
         float(found.link.slope),
@@ -116,5 +116,5 @@ def link(
         found.loss,
         tuple(ids),
         skipped,
-        own.population.rescale(found.link) if own.has_students else None,
+        on_new.population.rescale(found.link) if on_new.has_students else None,
     )

@@ -65,21 +65,25 @@ class Fit:
         find = joint_precision if self.options.estimator == "jml" else marginal_precision
         return find(self.problem, self.outcome)
 
-    def require_convergence(self, name: str) -> "Fit":
-        if not self.outcome.converged:
-            unsettled = [self.items.ids[row] for row in np.flatnonzero(self.outcome.unsettled)]
-            raise EstimationError(
-                f"{name} did not converge in {self.outcome.iterations} cycles. Still moving: "
-                f"{listing(unsettled) or 'the ability distribution'}. Check for items that repeat "
-                "or give away one another, then leave them unscored under interventions, set a "
-                "prior on a, or raise calibration.max_cycles."
-                + (
-                    " With calibration.population: normal there is less to estimate."
-                    if _is_shaped(self.outcome)
-                    else ""
-                )
-            )
-        return self
+    @property
+    def failure(self) -> str:
+        """What to say of a fit that did not converge, after its name."""
+        unsettled = [self.items.ids[row] for row in np.flatnonzero(self.outcome.unsettled)]
+        return (
+            f"did not converge in {self.outcome.iterations} cycles. Still moving: "
+            f"{listing(unsettled) or 'the ability distribution'}"
+        )
+
+    def require_convergence(self, name: str) -> None:
+        if self.outcome.converged:
+            return
+        advice = (
+            "Check for items that repeat or give away one another, then leave them unscored under "
+            "interventions, set a prior on a, or raise calibration.max_cycles."
+        )
+        if _is_shaped(self.outcome):
+            advice += " With calibration.population: normal there is less to estimate."
+        raise EstimationError(f"{name} {self.failure}. {advice}")
 
 
 def fit(

@@ -65,7 +65,7 @@ class Precision:
         response[values, np.arange(len(values))] = 1
         return response
 
-    def release(self, group: int, ids: Sequence[str]) -> tuple[Array, Array]:
+    def freeing_step(self, group: int, ids: Sequence[str]) -> tuple[Array, Array]:
         """One Newton step to the fit in which `group` has its own parameters for these items.
 
         Returns the change in the whole vector, and in that group's copy of the items' values.

@@ -31,6 +31,12 @@ class SeparateCalibration:
             return self.population
         return self.estimates.items.select(anchors).suited_population()
 
+    def from_standard(self) -> Link:
+        """To this scale from that of a free fit: origin at the group's mean, in logits or SDs."""
+        items = self.estimates.items
+        unit = 1 / items.logits_per_unit if items.in_logits else self.population.sd
+        return Link(unit, self.population.mean)
+
     def reflected(self) -> "SeparateCalibration":
         """With high and low theta exchanged."""
         mirror, items = Link(-1, 0), self.estimates.items

@@ -1,4 +1,4 @@
-"""Equipercentile equating by percentile ranks (Kolen and Brennan, 2004, chapter 2).
+"""Equipercentile equating by percentile ranks.
 
 A score k stands for the interval from k - 0.5 to k + 0.5, with its students spread evenly.
 """

@@ -1,6 +1,6 @@
 """Equating without IRT for nonequivalent groups with an anchor test (NEAT).
 
-The formulas are those of Kolen and Brennan (2004), chapters 4 and 5.
+The tests hold every method to the answers of R's equate package.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Log-linear presmoothing of a table of total by anchor scores (Kolen and Brennan, 2004)."""
+"""Log-linear presmoothing of a table of total by anchor scores."""
 
 import numpy as np
 from scipy.special import logsumexp

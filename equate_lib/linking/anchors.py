@@ -11,7 +11,12 @@ from equate_lib.models.items import ItemSet
 
 
 class NotApplicable(EstimationError):
-    """These inputs cannot support the method. The problem is a clause that says why."""
+    """These inputs cannot support the method."""
+
+    @property
+    def reason(self) -> str:
+        """A clause that says why."""
+        return self.problems[0]
 
 
 @dataclass(frozen=True)
@@ -34,10 +39,6 @@ class Anchors:
 
     def without(self, ids: Sequence[str]) -> "Anchors":
         return Anchors.match(self.base, self.new, [id for id in self.ids if id not in ids])
-
-    @property
-    def ordered(self) -> bool:
-        return all(item.model.ordered for item in self.base.items + self.new.items)
 
     @property
     def scored(self) -> bool:

@@ -1,4 +1,4 @@
-"""Puts every form on the base scale by one method, following the chain of links."""
+"""The chain of links from each form to the base, and one link of it by a pair of constants."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,56 +6,53 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from equate_lib.calibration.separate import SeparateCalibration
-from equate_lib.design import Form
 from equate_lib.equating import Test
 from equate_lib.linking.anchors import Anchors
-from equate_lib.linking.constants import estimate_link, jackknife, links_without
+from equate_lib.linking.constants import estimate_link
 from equate_lib.linking.criterion import Criterion, stated_criterion
-from equate_lib.linking.linked_forms import LinkedForm, Solution
+from equate_lib.linking.jackknife import jackknife, jackknife_units, links_without
+from equate_lib.linking.linked_forms import LinkedForm
 
 
 @dataclass(frozen=True)
-class Linking:
-    """What every method starts from."""
+class Chain:
+    """What every method starts from: each form's calibration, and its anchors to its target."""
 
     test: Test
     calibrations: Mapping[str, SeparateCalibration]
     anchors: Mapping[str, Sequence[str]]
 
-    def start(self) -> Solution:
-        base = self.calibrations[self.test.config.base]
-        return Solution(
-            {
-                self.test.config.base: LinkedForm(
-                    base.estimates, base.population, remedies=base.remedies
-                )
-            }
-        )
+    def target_of(self, name: str) -> SeparateCalibration:
+        return self.calibrations[self.test.config.link_target(name)]
 
-    def by_constants(self, method: str, name: str, upstream: LinkedForm) -> LinkedForm:
-        ids, own = self.anchors[name], self.calibrations[name]
-        onto = self.calibrations[self.test.config.link_target(name)]
-        criterion, target = criterion_between(self.test, onto, own, ids), onto.estimates
-        direct = estimate_link(method, target, own.estimates, ids, criterion)
-        anchors = Anchors.match(target.items, own.estimates.items, ids)
-        singles, units = [[id] for id in ids], jackknife_units(self.test.forms[name], ids)
-        without = links_without(method, anchors, singles, criterion, direct.link)
-        replicates = (
-            without
-            if units == singles
-            else links_without(method, anchors, units, criterion, direct.link)
-        )
-        link = replace(direct, errors=direct.errors + jackknife(name, replicates)).then(
-            upstream.link
-        )
-        onward = upstream.link.link
-        return LinkedForm(
-            link.apply(own.estimates),
-            own.population.rescale(link.link),
-            link,
-            without=np.column_stack([onward.slope * without[:, 0], onward(without[:, 1])]),
-            remedies=own.remedies,
-        )
+    def anchors_of(self, name: str) -> Anchors:
+        """Each side on its own scale."""
+        target, new = self.target_of(name).estimates, self.calibrations[name].estimates
+        return Anchors.match(target.items, new.items, self.anchors[name])
+
+
+def link_by_constants(method: str, chain: Chain, name: str, upstream: LinkedForm) -> LinkedForm:
+    """The form's link to its target, followed by the link of that `upstream` form to the base."""
+    ids, anchors = chain.anchors[name], chain.anchors_of(name)
+    target, new = chain.target_of(name), chain.calibrations[name]
+    criterion = criterion_between(chain.test, target, new, ids)
+    direct = estimate_link(method, target.estimates, new.estimates, ids, criterion)
+
+    singles, units = [[id] for id in ids], jackknife_units(chain.test.forms[name], ids)
+    without = replicates = links_without(method, anchors, singles, criterion, direct.link)
+    if units != singles:
+        replicates = links_without(method, anchors, units, criterion, direct.link)
+    direct = replace(direct, errors=direct.errors + jackknife(name, replicates))
+
+    link, onward = direct.then(upstream.link), upstream.link.link
+    slopes, intercepts = without.T
+    return LinkedForm(
+        link.apply(new.estimates),
+        new.population.rescale(link.link),
+        link,
+        without=np.column_stack([onward.slope * slopes, onward(intercepts)]),
+        remedies=new.remedies,
+    )
 
 
 def criterion_between(
@@ -65,12 +62,3 @@ def criterion_between(
     students = base.students_for(anchors), new.students_for(anchors)
     criterion = stated_criterion(test.config.linking, *students)
     return replace(criterion, category_weights=test.category_weights())
-
-
-def jackknife_units(form: Form, ids: Sequence[str]) -> list[list[str]]:
-    """Anchors of one passage were chosen together, so they are left out together."""
-    units: dict[tuple[str, str], list[str]] = {}
-    for id in ids:
-        passage = form.entries[id].passage.casefold()
-        units.setdefault((passage, "" if passage else id), []).append(id)
-    return list(units.values())

@@ -7,12 +7,11 @@ from typing import Any
 from equate_lib.arrays import Array
 from equate_lib.calibration.remedies import Remedy
 from equate_lib.calibration.separate import SeparateCalibration
-from equate_lib.linking.constants import LinkEstimate
+from equate_lib.linking.estimate import LinkEstimate
 from equate_lib.models.estimates import Estimates
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Link, Population
 from equate_lib.tables import Tables
-from equate_lib.uncertainty import Uncertainty
 
 
 @dataclass(frozen=True)
@@ -31,12 +30,17 @@ class LinkedForm:
 
     estimates: Estimates
     population: Population
-    link: LinkEstimate = field(default_factory=lambda: LinkEstimate(Link(), Uncertainty.unknown(2)))
+    link: LinkEstimate = field(default_factory=lambda: LinkEstimate.exact(Link()))
     # (anchor, 2): A and B with each anchor left out.
     without: Array | None = None
     # Where a method ties the anchors, what this form's own data would make of them.
-    released: ItemSet | None = None
+    freed_anchors: ItemSet | None = None
     remedies: Mapping[str, Remedy] = field(default_factory=dict)
+
+    @classmethod
+    def base(cls, calibration: SeparateCalibration) -> "LinkedForm":
+        """The base form, whose own scale is the base scale."""
+        return cls(calibration.estimates, calibration.population, remedies=calibration.remedies)
 
 
 @dataclass

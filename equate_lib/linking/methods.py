@@ -1,4 +1,4 @@
-"""Links by every method from the same final anchors."""
+"""Puts every form of a test on the base scale by one method, from the final anchors."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,21 +6,21 @@ from dataclasses import replace
 from equate_lib.equating import Test
 from equate_lib.errors import EstimationError
 from equate_lib.linking.anchors import NotApplicable
-from equate_lib.linking.chain import Linking
-from equate_lib.linking.linked_forms import Links, Screening, Solution
-from equate_lib.linking.recalibration import concurrent, fixed_anchor
+from equate_lib.linking.chain import Chain, link_by_constants
+from equate_lib.linking.linked_forms import LinkedForm, Links, Screening, Solution
+from equate_lib.linking.recalibration import link_by_fixed_anchors, link_concurrently
 
 
 def link_by(method: str, test: Test, screening: Screening) -> Solution:
     """Every form on the base scale by one method, from the final anchors."""
-    return _solve(Linking(test, screening.calibrations, screening.used), method)
+    return _link_forms(method, Chain(test, screening.calibrations, screening.used))
 
 
 def link_with_all_anchors(test: Test, screening: Screening) -> Solution | None:
     """The official method with no anchor dropped; None if none was."""
     if screening.used == screening.sound:
         return None
-    return _solve(Linking(test, screening.calibrations, screening.sound), screening.official)
+    return _link_forms(screening.official, Chain(test, screening.calibrations, screening.sound))
 
 
 def gather_links(
@@ -29,35 +29,38 @@ def gather_links(
     """Refuses a form that the official method could not link."""
     if reasons := solutions[official].reasons:
         name, reason = next(iter(reasons.items()))
-        raise EstimationError(
-            f"Form {name} cannot be linked by the official method, {official}: {reason}. "
-            "Choose another under linking.official."
-        )
+        raise official_method_fails(name, official, reason)
     return Links(solutions, official, all_anchors)
 
 
-def _solve(linking: Linking, method: str) -> Solution:
-    test, solution = linking.test, linking.start()
-    if method == "concurrent":
-        concurrent(linking, solution)
-    for name in list(test.forms)[1:]:
-        target = test.config.link_target(name)
+def official_method_fails(form: str, method: str, reason: str) -> EstimationError:
+    return EstimationError(
+        f"Form {form} cannot be linked by the official method, {method}: {reason}. "
+        "Choose another under linking.official."
+    )
+
+
+def _link_forms(method: str, chain: Chain) -> Solution:
+    test, base = chain.test, chain.test.config.base
+    base_form = LinkedForm.base(chain.calibrations[base])
+    solution = link_concurrently(chain) if method == "concurrent" else Solution({base: base_form})
+    for name, form in test.forms.items():
         if name in solution.forms or name in solution.reasons:
             continue
+        target = test.config.link_target(name)
         if target in solution.reasons:
             solution.reasons[name] = solution.reasons[target]
-        elif test.forms[name].pre_equated:
-            # The base's own parameters stand, whatever a concurrent run makes of them.
-            upstream = (linking.start() if target == test.config.base else solution).forms[target]
-            solution.forms[name] = replace(upstream, without=None, released=None)
-        else:
-            try:
-                upstream = solution.forms[target]
-                solution.forms[name] = (
-                    fixed_anchor(linking, name, upstream, solution)
-                    if method == "fixed_anchor"
-                    else linking.by_constants(method, name, upstream)
-                )
-            except NotApplicable as reason:
-                solution.reasons[name] = str(reason)
+            continue
+        upstream = solution.forms[target]
+        try:
+            if form.pre_equated:
+                # The base's own parameters stand, whatever a concurrent run makes of them.
+                banked = base_form if target == base else upstream
+                solution.forms[name] = replace(banked, without=None, freed_anchors=None)
+            elif method == "fixed_anchor":
+                solution.forms[name] = link_by_fixed_anchors(chain, name, upstream, solution.runs)
+            else:
+                solution.forms[name] = link_by_constants(method, chain, name, upstream)
+        except NotApplicable as error:
+            solution.reasons[name] = error.reason
     return solution

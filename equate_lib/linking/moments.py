@@ -1,4 +1,7 @@
-"""Mean-mean and mean-sigma: one slope for each anchor, and every step as one difficulty."""
+"""Mean-mean and mean-sigma: the link that matches moments of the anchors' parameters.
+
+Each anchor has one slope a, and each of its steps or thresholds counts as one difficulty b.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -6,59 +9,77 @@ from functools import partial
 import numpy as np
 
 from equate_lib.arrays import Array
-from equate_lib.config.choices import HoldSlope
 from equate_lib.linking.anchors import Anchors, NotApplicable
+from equate_lib.linking.criterion import Criterion
+from equate_lib.linking.estimate import Constants
 from equate_lib.models.base import jacobian
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Link
 
 
-@dataclass(frozen=True)
-class Moments:
-    """The mean slope, mean difficulty and SD of difficulty, with (3, value) derivatives."""
+def mean_mean(anchors: Anchors, criterion: Criterion, start: Link | None = None) -> Constants:
+    """A = mean(a_new) / mean(a_base), and B = mean(b_base) - A mean(b_new)."""
+    base, new = AnchorMoments.of(anchors.base), AnchorMoments.of(anchors.new)
+    if (known := anchors.known_slope(criterion.hold_slope)) is not None:
+        return _with_intercept(known, base, new)
+    if base.mean_a * new.mean_a <= 0:
+        raise NotApplicable("the anchors' mean slope is not positive")
+    slope = new.mean_a / base.mean_a
+    by_base = -slope * base.d_mean_a / base.mean_a
+    by_new = new.d_mean_a / base.mean_a
+    return _with_intercept(slope, base, new, (by_base, by_new))
 
-    slope: float
-    mean: float
-    sd: float
-    derivatives: Array
+
+def mean_sigma(anchors: Anchors, criterion: Criterion, start: Link | None = None) -> Constants:
+    """A = SD(b_base) / SD(b_new), and B = mean(b_base) - A mean(b_new)."""
+    base, new = AnchorMoments.of(anchors.base), AnchorMoments.of(anchors.new)
+    if (known := anchors.known_slope(criterion.hold_slope)) is not None:
+        return _with_intercept(known, base, new)
+    if min(base.sd_b, new.sd_b) < 1e-9:
+        raise NotApplicable("it needs anchors of at least two different difficulties")
+    slope = base.sd_b / new.sd_b
+    by_base = base.d_sd_b / new.sd_b
+    by_new = -slope * new.d_sd_b / new.sd_b
+    return _with_intercept(slope, base, new, (by_base, by_new))
+
+
+@dataclass(frozen=True)
+class AnchorMoments:
+    """On the logistic metric. Each `d_` field is a (value,) derivative in the items' values."""
+
+    mean_a: float
+    mean_b: float
+    sd_b: float
+    d_mean_a: Array
+    d_mean_b: Array
+    d_sd_b: Array
 
     @classmethod
-    def of(cls, items: ItemSet) -> "Moments":
-        tabled, chain = np.empty(len(items.values)), np.zeros((len(items.values),) * 2)
-        letter = np.empty(len(items.values), "U1")
+    def of(cls, items: ItemSet) -> "AnchorMoments":
+        if not all(item.model.ordered for item in items.items):
+            raise NotApplicable("nominal anchors have no difficulties to average")
+        size = len(items.values)
+        tabled, d_tabled, letter = np.empty(size), np.zeros((size, size)), np.empty(size, "U1")
         for block in items.layout.blocks:
             convert, params = partial(block.model.to_table, D=1), items.values[block.index]
             tabled[block.index] = convert(params)
-            chain[block.index[:, :, None], block.index[:, None]] = jacobian(convert, params)
+            d_tabled[block.index[:, :, None], block.index[:, None]] = jacobian(convert, params)
             letter[block.index] = [name[0] for name in block.model.columns(block.categories)]
-        a, b = (letter == "a") / (letter == "a").sum(), (letter == "b") / (letter == "b").sum()
-        deviations = tabled - b @ tabled
-        sd = float(np.sqrt(b @ deviations**2))
-        derivatives = np.stack([a, b, b * deviations / (sd or 1)]) @ chain
-        return cls(float(a @ tabled), float(b @ tabled), sd, derivatives)
+        a, d_a = tabled[letter == "a"], d_tabled[letter == "a"]
+        b, d_b = tabled[letter == "b"], d_tabled[letter == "b"]
+        sd = float(b.std())
+        d_sd = (b - b.mean()) @ d_b / (len(b) * (sd or 1))
+        return cls(float(a.mean()), float(b.mean()), sd, d_a.mean(axis=0), d_b.mean(axis=0), d_sd)
 
 
-def moment_link(
-    anchors: Anchors, hold_slope: HoldSlope, *, sigma: bool
-) -> tuple[Link, Array, Array]:
-    """The link, and its (2, value) derivatives in the base and in the new parameters."""
-    if not anchors.ordered:
-        raise NotApplicable("nominal anchors have no difficulties to average")
-    base, new = Moments.of(anchors.base), Moments.of(anchors.new)
-    if (slope := anchors.known_slope(hold_slope)) is not None:
-        by_base, by_new = 0 * base.derivatives[0], 0 * new.derivatives[0]
-    elif sigma:
-        if min(base.sd, new.sd) < 1e-9:
-            raise NotApplicable("it needs anchors of at least two different difficulties")
-        slope = base.sd / new.sd
-        by_base, by_new = base.derivatives[2] / new.sd, -slope * new.derivatives[2] / new.sd
-    else:
-        if base.slope * new.slope <= 0:
-            raise NotApplicable("the anchors' mean slope is not positive")
-        slope = new.slope / base.slope
-        by_base, by_new = -slope * base.derivatives[0] / base.slope, new.derivatives[0] / base.slope
-    return (
-        Link(slope, base.mean - slope * new.mean),
-        np.stack([by_base, base.derivatives[1] - new.mean * by_base]),
-        np.stack([by_new, -slope * new.derivatives[1] - new.mean * by_new]),
-    )
+def _with_intercept(
+    slope: float,
+    base: AnchorMoments,
+    new: AnchorMoments,
+    slope_derivatives: tuple[Array, Array] | None = None,
+) -> Constants:
+    """B = mean(b_base) - A mean(b_new). A slope without derivatives is a known one."""
+    slope_by_base, slope_by_new = slope_derivatives or (0 * base.d_mean_b, 0 * new.d_mean_b)
+    by_base = np.stack([slope_by_base, base.d_mean_b - new.mean_b * slope_by_base])
+    by_new = np.stack([slope_by_new, -slope * new.d_mean_b - new.mean_b * slope_by_new])
+    return Constants(Link(slope, base.mean_b - slope * new.mean_b), lambda: (by_base, by_new))

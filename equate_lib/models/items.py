@@ -1,6 +1,6 @@
 """A set of items of any mix of models, with their parameters."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -146,6 +146,10 @@ class ItemSet:
 
     def select(self, ids: Sequence[str]) -> "ItemSet":
         return ItemSet.of(self[id] for id in ids)
+
+    def renamed(self, ids: Mapping[str, str]) -> "ItemSet":
+        """The items that are keys of `ids`, in that order, each under its value."""
+        return ItemSet.of((replace(self[old][0], id=new), self[old][1]) for old, new in ids.items())
 
     def with_values(self, values: Array) -> "ItemSet":
         return replace(self, values=values)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize.elementwise import find_root
 
 from equate_lib.arrays import Array
 from equate_lib.errors import EstimationError
@@ -52,18 +53,15 @@ class TestCurve:
         """The theta at which each raw score is expected; NaN at or beyond the floor or ceiling."""
         inside = (raw > self.floor + 1e-6) & (raw < self.ceiling - 1e-6)
         target = raw[inside]
-        bracket = np.searchsorted(self.scores, target)
-        low, high = self.theta[bracket - 1], self.theta[bracket]
-        theta = np.interp(target, self.scores, self.theta)
-        for _ in range(100):
-            gap = self.items.true_scores(theta) - target
-            if np.abs(gap).max(initial=0) < 1e-10:
-                break
-            low, high = np.where(gap < 0, theta, low), np.where(gap > 0, theta, high)
-            newton = theta - gap / np.maximum(self.items.true_score_slopes(theta), 1e-12)
-            theta = np.where((newton >= low) & (newton <= high), newton, (low + high) / 2)
+        upper = np.searchsorted(self.scores, target)
+        bracket = self.theta[upper - 1], self.theta[upper]
+
+        def excess(theta: Array, score: Array) -> Array:
+            return self.items.true_scores(theta) - score
+
+        found = find_root(excess, bracket, args=(target,), tolerances={"fatol": 1e-12})
         result = np.full(len(raw), np.nan)
-        result[inside] = theta
+        result[inside] = found.x
         return result
 
 
@@ -71,7 +69,7 @@ def true_score_equivalents(new: TestCurve, base: ItemSet, raw: Array, theta: Arr
     """The base form's true score at the theta of each new raw score; both on one scale.
 
     Scores with no theta lie on straight lines: from the lowest scores to the two chance scores,
-    as Kolen and Brennan have it, and likewise up to the two highest scores.
+    and likewise up to the two highest scores.
     """
     base_raw = RawScale.of(base.layout).scores
     floor, ceiling = base.true_scores(new.theta[[0, -1]])

@@ -30,8 +30,8 @@ def _linked_anchors(test: Test, screening: Screening, solution: Solution, name: 
     """Both sides on the base scale. A tied anchor is where this form's data alone put it."""
     linked, ids = solution.forms[name], screening.sound[name]
     new = linked.estimates
-    if linked.released is not None:
-        new = Estimates.exact(linked.released).extended(Estimates.exact(new.items))
+    if linked.freed_anchors is not None:
+        new = Estimates.exact(linked.freed_anchors).extended(Estimates.exact(new.items))
     return Anchors.match(
         solution.forms[test.config.link_target(name)].estimates.items, new.items, ids
     )

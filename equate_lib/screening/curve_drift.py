@@ -13,7 +13,8 @@ from equate_lib.arrays import Array
 from equate_lib.config.choices import HoldSlope
 from equate_lib.linking.anchors import Anchors
 from equate_lib.linking.criterion import Criterion
-from equate_lib.linking.curves import CurveLoss
+from equate_lib.linking.curve_loss import CurveLoss
+from equate_lib.linking.curves import haebara, haebara_loss
 from equate_lib.models.estimates import Estimates
 from equate_lib.models.items import ItemSet
 from equate_lib.models.tables import unit_errors
@@ -79,7 +80,7 @@ def robust_link(
     """
     wide = Quadrature.uniform(*population.mean + population.sd * np.array([-4, 4]))
     criterion = Criterion(on_base=None, on_new=wide, hold_slope=hold_slope)
-    link = CurveLoss.haebara(anchors, criterion).minimise()[0]
+    link = haebara(anchors, criterion).link
     criterion = Criterion(population.rescale(link).place(NODES), hold_slope=hold_slope)
     for cycle in range(10):
         size = Gaps.of(anchors, link, population).size
@@ -89,8 +90,8 @@ def robust_link(
             if cycle < 6
             else np.square((1 - (size / reach) ** 2).clip(0))
         )
-        loss = CurveLoss.haebara(anchors, criterion, weights)
-        link = loss.minimise(link, tolerance=1e-4)[0]
+        loss = haebara_loss(anchors, criterion, weights)
+        link = loss.minimise(link, tolerance=1e-4).link
     return link, loss
 
 

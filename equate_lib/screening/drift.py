@@ -35,7 +35,7 @@ def identity_distances(anchors: Anchors) -> Array:
 
 
 def robust_z(differences: Array) -> Array:
-    """Huynh and Meyer's (d - median) / (0.74 IQR)."""
+    """(item,): (d - median) / (0.74 IQR) of each difference d; NaN with fewer than three."""
     known = differences[~np.isnan(differences)]
     if len(known) < 3:
         return np.full(len(differences), np.nan)

@@ -10,13 +10,12 @@ from scipy import special
 from equate_lib.arrays import Array
 from equate_lib.config.choices import HoldSlope
 from equate_lib.linking.anchors import Anchors
-from equate_lib.linking.constants import LinkEstimate
+from equate_lib.linking.estimate import LinkEstimate
 from equate_lib.models.estimates import Estimates
 from equate_lib.scales import Link, Population
 from equate_lib.screening import drift
 from equate_lib.screening.curve_drift import Gaps, change
 from equate_lib.screening.delta_plot import delta_plot
-from equate_lib.uncertainty import Uncertainty
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Screens:
 
     def customary(self, link: Link) -> pd.DataFrame:
         """The other screens' statistics under `link`."""
-        linked = LinkEstimate(link, Uncertainty.unknown(2)).apply(self.new)
+        linked = LinkEstimate.exact(link).apply(self.new)
         anchors = Anchors(self.base.items, linked.items)
         (a_base, b_base), (a_new, b_new) = map(
             drift.slopes_and_difficulties, (anchors.base, anchors.new)

@@ -6,7 +6,7 @@ import pytest
 from harness import calibrate_as_textbook, error_ratio, gap, link_as_textbook, pair, replicate
 
 from equate_lib.linking.anchors import Anchors
-from equate_lib.linking.constants import LinkEstimate
+from equate_lib.linking.estimate import LinkEstimate
 from equate_lib.models.estimates import Estimates
 from equate_lib.models.tables import from_table
 from equate_lib.scales import Link, Population

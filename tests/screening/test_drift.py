@@ -92,6 +92,7 @@ def test_the_fixed_anchor_jackknife_is_close_to_refitting(two_drifted):
 
 
 def test_the_error_of_equating_matches_its_spread_over_samples():
+    from equate_lib.api.calibration import read_calibration
     from equate_lib.linking.constants import estimate_link
     from equate_lib.linking.criterion import Criterion
     from equate_lib.scoring.true_score import TestCurve, true_score_derivatives
@@ -100,7 +101,7 @@ def test_the_error_of_equating_matches_its_spread_over_samples():
     items, equated, errors = draw_items(["2pl"] * 12, rng), [], []
     for _ in range(150):
         base, new = (
-            eq.api.calibration.read_calibration(
+            read_calibration(
                 eq.calibrate(answers(items, 1500, rng, mean, ids=False), standard_errors=True),
                 name,
                 True,
