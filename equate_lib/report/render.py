@@ -10,19 +10,37 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 from jinja2 import FileSystemLoader, StrictUndefined, TemplateError
+from jinja2.environment import TemplateModule
 from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
 from equate_lib import bundled
 from equate_lib.errors import InputError
-from equate_lib.report import typeface
-from equate_lib.report.charts.layout import lay_out_figure
-from equate_lib.report.decisions import Decisions
-from equate_lib.report.results import counted, joined
-from equate_lib.report.tables import format_number, lay_out_table
+from equate_lib.report import formats
+from equate_lib.report.charts import typeface
+from equate_lib.report.charts.layout import columns_for, lay_out_figure
+from equate_lib.report.charts.marks import Band, Chart, Figure, Intervals, Line, Points, Rule
+from equate_lib.report.tables import Column, format_cells
 
+FILTERS: dict[str, Callable[..., Any]] = {
+    "number": formats.format_number,
+    "plain": formats.plain,
+    "signed": formats.signed,
+    "percent": formats.percent,
+    "counted": formats.counted,
+    "joined": formats.joined,
+    "named": formats.named,
+    "capitalised": formats.capitalised,
+    "raw_digits": formats.raw_digits,
+    "across": columns_for,
+}
+# What templates build their tables and figures from.
+PARTS = (Column, Chart, Line, Points, Band, Rule, Intervals)
+LINE_BREAK = re.compile(r"<(?P<verbatim>pre|style|script)\b.*?</\1>| *\n\s*", re.DOTALL)
 FACES = (
     (typeface.REGULAR, "normal", 400),
     (typeface.BOLD, "normal", 700),
@@ -38,41 +56,87 @@ NO_PANGO = (
 
 
 def render_html(template: str, context: Mapping[str, object], folders: Sequence[Path]) -> str:
-    """Fill a template. Each template is taken from the first of the folders that has it."""
+    """Fill a template. Each comes from the first folder that has it; the built-in one is last."""
+    *own_folders, built_in = folders
+    _require_known_sections(own_folders, built_in)
+    try:
+        page = _environment(folders).get_template(template).render(context)
+    except (TemplateError, TypeError, ValueError, KeyError, RecursionError) as error:
+        raise InputError(_template_fault(error, template, own_folders)) from error
+    return LINE_BREAK.sub(_unfolded, page)
+
+
+def phrase(template: str, macro: str, *arguments: object) -> str:
+    """What a macro of a built-in template says, as plain text."""
+    return Markup(getattr(_built_in(template), macro)(*arguments)).striptags()
+
+
+@cache
+def _built_in(template: str) -> TemplateModule:
+    return _environment([bundled.TEMPLATES]).get_template(template).module
+
+
+def _environment(folders: Sequence[Path]) -> SandboxedEnvironment:
     environment = SandboxedEnvironment(
         loader=FileSystemLoader(folders, encoding="utf-8-sig"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+        extensions=["jinja2.ext.do"],
     )
     environment.filters.update(
-        number=format_number,
-        outline=_outline,
-        lay_out_table=lay_out_table,
-        lay_out_figure=lay_out_figure,
+        FILTERS, outline=_outline, format_cells=format_cells, lay_out_figure=lay_out_figure
     )
-    environment.globals.update(embedded_fonts=_embedded_fonts(), font_family=typeface.FAMILY)
-    try:
-        return environment.get_template(template).render(context)
-    except TemplateError as error:
-        places = [
-            f"{frame.filename}, line {frame.lineno}"
-            for frame in traceback.extract_tb(error.__traceback__)
-            if not frame.filename.endswith(".py")
-        ]
-        place = places[-1] if places else template
-        raise InputError(f"Report template {place}: {error.message}") from error
+    environment.tests["known"] = _is_known
+    environment.globals.update({part.__name__: part for part in PARTS})
+    environment.globals.update(
+        Figure=Figure, embedded_fonts=_embedded_fonts(), font_family=typeface.FAMILY
+    )
+    return environment
 
 
-def decision_sentences(decisions: Decisions) -> list[str]:
-    """Plain text, in the built-in wording."""
-    environment = SandboxedEnvironment(
-        loader=FileSystemLoader(bundled.TEMPLATES), autoescape=True, extensions=["jinja2.ext.do"]
-    )
-    environment.filters.update(counted=counted, joined=joined)
-    phrases = vars(environment.get_template("sections/decision_phrases.html.j2").module)
-    return [phrases["to_decide"](question).striptags() for question in decisions.questions]
+def _is_known(value: Any) -> bool:
+    """Not missing: neither none nor NaN, which alone differs from itself."""
+    return value is not None and value is not pd.NA and value == value
+
+
+def _unfolded(match: re.Match[str]) -> str:
+    """A sentence that a template spreads over lines is one line of the page, for searching."""
+    if match["verbatim"]:
+        return match[0]
+    return "\n" if match.string.startswith("<", match.end()) else " "
+
+
+def _require_known_sections(own_folders: Sequence[Path], built_in: Path) -> None:
+    """A misspelt name would leave the built-in section in place without a word."""
+    known = sorted(path.name for path in built_in.glob("sections/*.j2"))
+    own = sorted(path for folder in own_folders for path in folder.glob("sections/[!.]*"))
+    unknown = [str(path) for path in own if path.name not in known and ".j2" in path.name]
+    if unknown:
+        raise InputError(
+            f"report.templates: no built-in section has the name of {', '.join(unknown)}. Use one "
+            f"of {', '.join(known)}, and keep other files outside sections/."
+        )
+
+
+def _template_fault(error: Exception, template: str, own_folders: Sequence[Path]) -> str:
+    places = [
+        f"{frame.filename}, line {frame.lineno}"
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.endswith((".py", ".pyx", ".pxi"))
+    ]
+    fault = f"there is no column or name {error}" if isinstance(error, KeyError) else str(error)
+    message = f"Report template {places[-1] if places else template}: {fault.rstrip('.')}."
+    own = [
+        path.relative_to(folder).as_posix()
+        for folder in own_folders
+        for path in sorted(folder.rglob("*.j2"))
+    ]
+    if own:
+        message += (
+            f" Your own templates are {', '.join(own)}. docs/templates.md lists the names that "
+            "they may use; if one was copied from an earlier version, copy it afresh."
+        )
+    return message
 
 
 def render_pdf(html: str) -> bytes:

@@ -1,92 +1,18 @@
-"""One test's result tables, and the words that the reports use for what is in them."""
+"""One test's result tables, and the look-ups that the sections share."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from equate_lib.config.schema import Config, TestConfig
-from equate_lib.report.charts.marks import Figure
-from equate_lib.report.tables import Table, format_number
 from equate_lib.results import checks
 
-NAMES = {
-    "separate": "Before linking",
-    "field_test": "Field test",
-    "mean_mean": "Mean-mean",
-    "mean_sigma": "Mean-sigma",
-    "haebara": "Haebara",
-    "stocking_lord": "Stocking-Lord",
-    "fixed_anchor": "Fixed anchor",
-    "concurrent": "Concurrent",
-    "all_anchors": "All anchors kept",
-    "pre_equated": "Pre-equated",
-    "observed_score": "IRT observed score",
-    "tucker": "Tucker",
-    "levine": "Levine",
-    "levine_true": "Levine true score",
-    "chained_linear": "Chained linear",
-    "frequency_estimation": "Frequency estimation",
-    "chained_equipercentile": "Chained equipercentile",
-    "default": "Curve change",
-    "robust_z": "Robust z",
-    "displacement": "Displacement",
-    "rmsd": "Weighted RMSD",
-    "identity_line": "Distance from the identity line",
-    "delta_plot": "Delta plot",
-    "lord": "Lord’s chi-square",
-    "raju": "Raju’s area",
-}
-SHAPES = {"smooth": "a smooth density", "histogram": "a histogram"}
-PROPER = ("Haebara", "Stocking", "Tucker", "Levine", "Lord", "Raju", "IRT")
-
-
-@dataclass(frozen=True)
-class Heading:
-    heading: str
-
-
-# A string is a paragraph.
-Block = str | Heading | Table | Figure
-
-
-def in_prose(key: str) -> str:
-    name = NAMES[key]
-    return name if name.startswith(PROPER) else name[0].lower() + name[1:]
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'s' * int(count != 1)}" if count else f"no {noun}s"
-
-
-def joined(words: Iterable[Any], most: int = 8, last: str = "and") -> str:
-    texts = list(map(str, words))
-    if len(texts) > most:
-        texts = [*texts[: most - 1], f"{len(texts) - most + 1} others"]
-    return f" {last} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
-
-
-def plain(value: float) -> str:
-    """A raw score or a limit, with only the decimals that it has."""
-    return "–" if pd.isna(value) else f"{value:.10g}".replace("-", "−")
-
-
-def signed(move: float) -> str:
-    """A change in percentage points."""
-    return ("+" if round(move, 1) > 0 else "") + format_number(move, 1)
-
-
-def capitalised(text: str) -> str:
-    """Unlike str.capitalize, this leaves names and abbreviations in the text as they are."""
-    return text[:1].upper() + text[1:]
-
-
-def with_error(value: float, error: float, digits: int = 3) -> str:
-    return format_number(value, digits) + (
-        f" ({format_number(error, digits)})" if error > 0 else ""
-    )
+Record = dict[Any, Any]  # one row of a table, by column
+Z_95 = 1.96  # standard errors from an estimate to either end of its 95% interval
 
 
 @dataclass(frozen=True)
@@ -105,7 +31,7 @@ class Results:
     def title(self) -> str:
         return self.config.title or self.name
 
-    @property
+    @cached_property
     def status(self) -> str:
         return checks.status(self.config, self.tables)
 
@@ -115,7 +41,7 @@ class Results:
             frame = frame[frame[column] == value] if len(frame) else frame
         return frame
 
-    def row(self, table: str, **equal: Any) -> dict[Any, Any]:
+    def row(self, table: str, **equal: Any) -> Record:
         """The first such row; empty if there is none."""
         return next(iter(self.rows(table, **equal).head(1).to_dict("records")), {})
 
@@ -149,7 +75,7 @@ class Results:
     def has_students(self, form: str) -> bool:
         return bool(self.row("form_statistics", form=form))
 
-    def own_calibration(self, form: str) -> dict[Any, Any]:
+    def own_calibration(self, form: str) -> Record:
         """The form's separate fit; empty if it has too few students or none."""
         return self.row("calibration", form=form, method="separate")
 
@@ -163,12 +89,5 @@ class Results:
         links = self.rows("linking", form=form)
         return bool(((links["A"] == 1) & ~(links["se_A_total"] > 0)).all())
 
-    def free_constants(self, form: str) -> str:
-        return "B" if self.slope_is_fixed(form) else "AB"
-
     def link_to(self, form: str) -> str:
         return self.config.link_target(form)
-
-    def heading(self, form: str, among: list[str]) -> list[Block]:
-        """A subheading, if the section covers more than one form."""
-        return [Heading(f"Form {form}")] if len(among) > 1 else []

@@ -1,103 +1,92 @@
-"""Tables for the reports: which columns to show, how wide, and how each value reads."""
+"""A table's rows as the texts of its cells. The style sheet lays them out."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from equate_lib.report.typeface import TEXT_WIDTH, text_width
+from equate_lib.report.formats import format_number
 
-# Points, as in style.css.
-FONT_SIZE = 8.5
-PADDING = 0.9 * FONT_SIZE
-TEXT_INDENT = 0.8 * FONT_SIZE
-
-SLACK = 1.0  # kerning can widen a text a little
-NARROWEST_WRAP = 64.0
-HEADING_GAP = 4.0
-WIDEST_GAP = 24.0
+# In characters. A longer word, such as an id, may be broken to fit the page.
+LONGEST_WORD = 14
+# The digits that fit across the page in the tables' type, and what a cell's padding takes of them.
+PAGE_CHARACTERS = 118
+PADDING_CHARACTERS = 2
 
 
 @dataclass(frozen=True)
 class Column:
-    """Text if `digits` is None, else aligned as numbers. Years want `grouped=False`."""
+    """A column of a printed table. It is left out if it is blank in every row."""
 
-    key: str
+    source: str | int | Callable[[dict[Any, Any]], str]
+    """A column of the rows, or a macro that is given the row and words the cell."""
     heading: str
+    """Its heading."""
     digits: int | None = None
+    """The decimals of a column of numbers; none for text."""
     blank: str = "–"
+    """What stands for a missing value."""
     grouped: bool = True
+    """Whether thousands are set off. Years want false."""
+    names: Mapping[Any, str] | None = None
+    """The name to print for each value."""
+    shown: bool = True
+    """False leaves it out."""
 
 
 @dataclass(frozen=True)
-class Table:
-    """`emphasis` names a column that is true in rows to stress; `empty` stands in for no rows."""
-
-    caption: str
-    frame: pd.DataFrame
-    columns: Sequence[Column]
-    note: str = ""
-    emphasis: str | None = None
-    empty: str = ""
-    unbroken: int = 12  # up to this many rows stay on one page
-    smallest: float = 1.0  # type shrinks to this share of its size before any cell wraps
-
-
-@dataclass(frozen=True)
-class TableLayout:
-    """A table ready to print. Widths are percentages, of the page's text and of the table."""
-
+class Cells:
     columns: list[Column]
-    rows: list[tuple[bool, tuple[str, ...]]]  # whether emphasised, and the cells
-    width: float = 100.0
-    column_widths: Sequence[float] = ()
-    font_scale: float = 1.0
+    classes: list[str]  # of each column, for the style sheet
+    rows: list[tuple[bool, tuple[str, ...]]]  # whether emphasised, and the texts
+    type_size: float = 1.0  # as a share of the usual size
 
 
-def format_number(value: Any, digits: int, grouped: bool = True, blank: str = "–") -> str:
-    """Fixed decimals, with a true minus sign that a rounded zero does not get."""
-    if pd.isna(value):
-        return blank
-    if math.isinf(value):
-        return "∞" if value > 0 else "−∞"
-    return f"{float(value):z{',' if grouped else ''}.{digits}f}".replace("-", "−")
-
-
-def lay_out_table(table: Table) -> TableLayout:
-    """Format the cells and fix the widths, which spares the PDF renderer measuring every cell."""
-    frame = table.frame
-    shown = [c for c in table.columns if len(frame) and not all(map(_is_blank, frame[c.key]))]
+def format_cells(rows: Any, columns: Sequence[Column], emphasis: str | None = None) -> Cells:
+    """`rows` is a frame or a list of records. `emphasis` names what is true in rows to stress."""
+    records = pd.DataFrame(rows).to_dict("records")
+    shown, texts = [], []
+    for column in columns:
+        values = [_value(record, column) for record in records]
+        if column.shown and not all(map(_is_blank, values)):
+            shown.append(column)
+            texts.append([_text(value, column) for value in values])
     if not shown:
-        return TableLayout([], [])
-    cells = [[_format_cell(value, column) for value in frame[column.key]] for column in shown]
-    flags = frame[table.emphasis] if table.emphasis else [False] * len(frame)
-    stressed = [not _is_blank(flag) and bool(flag) for flag in flags]
+        return Cells([], [], [])
 
-    needs = np.array([_needs(*pair, any(stressed)) for pair in zip(shown, cells, strict=True)])
-    needs[[i for i, column in enumerate(shown) if i and column.digits is None]] += TEXT_INDENT
-    room = np.clip(np.ceil(needs[:, 1].sum()) + 1, TEXT_WIDTH, TEXT_WIDTH / table.smallest)
-    widths = _share_width(room, *needs.T)
-    total = float(widths.sum())
-    return TableLayout(
+    stressed = [emphasis is not None and _is_true(record[emphasis]) for record in records]
+    words = [_longest_word([c.heading, *cells]) for c, cells in zip(shown, texts, strict=True)]
+    # CSS can wrap a table that is too wide, but has no way to make its type smaller.
+    narrowest = sum(min(word, LONGEST_WORD) + PADDING_CHARACTERS for word in words)
+    return Cells(
         columns=shown,
-        rows=list(zip(stressed, zip(*cells, strict=True), strict=True)),
-        width=round(100 * min(total / TEXT_WIDTH, 1), 2),
-        column_widths=(np.floor(1e4 * widths / total) / 100).tolist(),
-        font_scale=round(min(TEXT_WIDTH / total, 1), 3),
+        classes=[_classes(column, word) for column, word in zip(shown, words, strict=True)],
+        rows=list(zip(stressed, zip(*texts, strict=True), strict=True)),
+        type_size=round(min(PAGE_CHARACTERS / narrowest, 1), 2),
     )
+
+
+def _value(record: dict[Any, Any], column: Column) -> Any:
+    value = column.source(record).strip() if callable(column.source) else record[column.source]
+    return value if column.names is None else column.names[value]
 
 
 def _is_blank(value: Any) -> bool:
     return not value.strip() if isinstance(value, str) else pd.isna(value) is True
 
 
-def _format_cell(value: Any, column: Column) -> str:
+def _is_true(flag: Any) -> bool:
+    return not _is_blank(flag) and bool(flag)
+
+
+def _text(value: Any, column: Column) -> str:
     if _is_blank(value):
         return column.blank
-    if column.digits is not None and not isinstance(value, str):
+    if isinstance(value, str):
+        return value
+    if column.digits is not None:
         return format_number(value, column.digits, column.grouped)
     if isinstance(value, bool | np.bool_):
         return "Yes" if value else "No"
@@ -105,31 +94,14 @@ def _format_cell(value: Any, column: Column) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
-def _needs(column: Column, cells: list[str], bold: bool) -> list[float]:
-    """Widths of a column: the least, then with whole cells under headings of many, 2 or 1 lines."""
-
-    def widest(texts: Sequence[str], bold: bool = True) -> float:
-        return max((text_width(text, FONT_SIZE, bold) for text in set(texts)), default=0.0)
-
-    words = column.heading.split()
-    halves = [[" ".join(words[:cut]), " ".join(words[cut:])] for cut in range(len(words) + 1)]
-    whole = max(widest(cells, bold), min(widest(words), NARROWEST_WRAP))
-    least = whole if column.digits is not None else min(whole, NARROWEST_WRAP)
-    two_lines, one_line = max(whole, min(map(widest, halves))), max(whole, widest(halves[0]))
-    return [width + PADDING + SLACK for width in (least, whole, two_lines, one_line + HEADING_GAP)]
+def _longest_word(texts: Sequence[str]) -> int:
+    return max(map(len, " ".join(texts).split()), default=0)
 
 
-def _share_width(
-    room: float, least: np.ndarray, whole: np.ndarray, *roomier: np.ndarray
-) -> np.ndarray:
-    """Column widths. Their sum passes `room` only if smaller type is the last resort."""
-    # Headings wrap before cells do, and the columns with the longest cells give way first.
-    capped = np.clip(np.arange(TEXT_WIDTH)[:, None], least, whole)
-    fitting = [widths for widths in (*capped, *roomier) if widths.sum() <= room]
-    if not fitting:
-        return least
-    widths = fitting[-1]
-    # Columns spread far apart are hard to read across, so a small table stays narrower.
-    total = max(widths.sum() + WIDEST_GAP * len(widths), 0.6 * TEXT_WIDTH)
-    total = room if total > 0.8 * TEXT_WIDTH else total
-    return np.asarray(widths + (total - widths.sum()) / len(widths))
+def _classes(column: Column, longest_word: int) -> str:
+    classes = []
+    if column.digits is None:
+        classes.append("text")
+    if longest_word > LONGEST_WORD:
+        classes.append("long")
+    return " ".join(classes)

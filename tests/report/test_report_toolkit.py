@@ -16,24 +16,29 @@ from equate_lib.report.charts.axes import chart_axes
 from equate_lib.report.charts.layout import lay_out_figure
 from equate_lib.report.charts.marks import Band, Chart, Figure, Intervals, Line, Points, Rule
 from equate_lib.report.charts.shapes import ALERT, SIZE, Box
+from equate_lib.report.charts.typeface import TEXT_WIDTH, text_width
+from equate_lib.report.formats import format_number
 from equate_lib.report.render import render_html, render_pdf
-from equate_lib.report.tables import Column, Table, format_number, lay_out_table
-from equate_lib.report.typeface import TEXT_WIDTH, text_width
+from equate_lib.report.tables import Column, format_cells
 
 TEMPLATES = Path(__file__).parents[2] / "reports" / "templates"
 PAGE = """{% extends "base.html.j2" %}{% from "macros.html.j2" import table, figure %}
 {% block front %}<ul class="finding"><li>No anchor drifted.</li></ul>{% endblock %}
 {% block body %}{% for heading in headings %}<h2>{{ heading }}</h2>{% endfor %}
-{% for t in tables %}{{ table(t) }}{% endfor %}{% for f in figures %}{{ figure(f) }}{% endfor %}
+{% for caption, t in tables.items() %}{% call table(**t) %}{{ caption }}{% endcall %}{% endfor %}
+{% for f in figures %}
+{% call figure(f.charts, f.alt, f.columns) %}{{ f.caption }}{% endcall %}
+{% endfor %}
 {% endblock %}"""
 LONG = "Matemáticas de quinto grado, administración de primavera " * 3
 NAN = np.nan
+ITEM = Column("item", "Item")
 
 
 def page(folder, **given):
     (folder / "page.html.j2").write_text(PAGE)
     context = {"title": "Equating", "subtitle": "", "running_head": "Grade 5", "run_id": "abc123"}
-    context |= {"agency": "", "logo": "", "headings": [], "tables": [], "figures": []}
+    context |= {"agency": "", "logo": "", "headings": [], "tables": {}, "figures": []}
     return render_html("page.html.j2", context | given, [folder, TEMPLATES])
 
 
@@ -64,7 +69,7 @@ def html(tmp_path_factory):
         tmp_path_factory.mktemp("report"),
         running_head='Grade 5 "A" </style>',
         headings=["Sample", "Items & forms", "Links"],
-        tables=[Table("Items", frame, [Column("item", "Item"), Column("b", "Difficulty", 2)])],
+        tables={"Items": {"rows": frame, "columns": [ITEM, Column("b", "Difficulty", 2)]}},
         figures=[figure_of(Line("Base", [0, 1], [0, 1]))],
     )
 
@@ -94,27 +99,13 @@ def test_cells_follow_their_column_and_blank_columns_are_left_out():
     frame = pd.DataFrame({"year": [2025, NAN], "kept": [True, False], "c": NAN, "why": ""})
     columns = [Column("year", "Year", 0, "none", grouped=False), Column("kept", "Kept")]
     columns += [Column("c", "Guessing", 2), Column("why", "Reason")]
-    layout = lay_out_table(Table("", frame, columns, emphasis="kept"))
-    assert layout.rows == [(True, ("2025", "Yes")), (False, ("none", "No"))]
-
-
-def test_a_long_id_wraps_rather_than_shrinking_the_table():
-    frame = pd.DataFrame({"item": ["X" * 300], "count": [1_000_000]})
-    layout = lay_out_table(Table("", frame, [Column("item", "Item"), Column("count", "N", 0)]))
-    assert (layout.width, layout.font_scale) == (100, 1)
-    assert layout.column_widths[1] / 100 * TEXT_WIDTH > text_width("1,000,000", 8.5)
-
-
-def test_too_many_number_columns_get_smaller_type():
-    columns = [Column("b", "b", 3)] * 20
-    layout = lay_out_table(Table("", pd.DataFrame({"b": [-1.0]}), columns))
-    assert layout.width == 100
-    assert layout.font_scale < 1
+    cells = format_cells(frame, columns, emphasis="kept")
+    assert cells.rows == [(True, ("2025", "Yes")), (False, ("none", "No"))]
 
 
 def test_a_table_without_rows_is_one_sentence(tmp_path):
-    table = Table("Flags", pd.DataFrame(), [Column("item", "Item")], empty="No item was flagged.")
-    html = page(tmp_path, tables=[table])
+    table = {"rows": pd.DataFrame(), "columns": [ITEM], "empty": "No item was flagged."}
+    html = page(tmp_path, tables={"Flags": table})
     assert "<p>No item was flagged.</p>" in html
     assert "<table" not in html
 
@@ -197,11 +188,11 @@ def test_a_long_forest_plot_is_split_to_fit_pages():
 
 def test_users_text_stays_text(tmp_path):
     text = '</style><i>"&'
-    table = Table(text, pd.DataFrame({"a": [text]}), [Column("a", text)], note=text)
+    table = {"rows": [{"a": text}], "columns": [Column("a", text)], "note": text}
     figure = Figure(text, text, [Chart(text, text, text, [Points(text, [0], [0], [text], [True])])])
     names = dict.fromkeys(["title", "subtitle", "running_head", "run_id", "agency"], text)
     assert "<i>" not in page(
-        tmp_path, tables=[table], figures=[figure], headings=[text] * 3, **names
+        tmp_path, tables={text: table}, figures=[figure], headings=[text] * 3, **names
     )
 
 

@@ -1,6 +1,6 @@
 """Renders one test's report."""
 
-from equate_lib.report.outline import report_context
+from equate_lib.report.context import report_context
 from equate_lib.runner.documents import publish, results_of
 from equate_lib.runner.task import Task
 

@@ -2,7 +2,7 @@
 
 import json
 
-from equate_lib.report.summary import closing_lines, status_table
+from equate_lib.report.status import closing_lines, status_table
 from equate_lib.results.schema import as_csv
 from equate_lib.runner.documents import finished_results
 from equate_lib.runner.task import Task

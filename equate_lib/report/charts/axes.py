@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from equate_lib.report.charts.marks import Band, Chart, Intervals, Line, Points, Rule
-from equate_lib.report.tables import format_number
+from equate_lib.report.formats import format_number
 
 Floats = NDArray[np.float64]
 

@@ -17,7 +17,7 @@ Row = tuple[str, int]  # a name, and which use of that name it is
 
 
 @dataclass(frozen=True)
-class Scale:
+class Projection:
     """Maps data to points on the page."""
 
     plot: Box
@@ -57,10 +57,10 @@ def lanes(chart: Chart) -> int:
     return len(series) if barred else 1
 
 
-def draw_marks(chart: Chart, scale: Scale, rows: list[Row], panel: Panel) -> int:
+def draw_marks(chart: Chart, projection: Projection, rows: list[Row], panel: Panel) -> int:
     """Add the marks to the panel, and count the labels for which there was no room."""
     labels = Labels(panel)
-    plot = scale.plot
+    plot = projection.plot
     if chart.identity:
         diagonal = shapes.segment(plot.left, plot.bottom, plot.right, plot.top)
         panel.grid.append(Shape(diagonal, shapes.MUTED, 0.7, "3 2"))
@@ -70,20 +70,20 @@ def draw_marks(chart: Chart, scale: Scale, rows: list[Row], panel: Panel) -> int
     for mark, order in in_order(chart.marks):
         match mark:
             case Line():
-                _draw_line(mark, order, scale, labels)
+                _draw_line(mark, order, projection, labels)
             case Band():
-                _draw_band(mark, order, scale, panel)
+                _draw_band(mark, order, projection, panel)
             case Points():
-                named += _draw_points(mark, order, scale, labels)
+                named += _draw_points(mark, order, projection, labels)
             case Intervals():
-                _draw_intervals(mark, order, series, rows, scale, labels)
-    _draw_rules([mark for mark in chart.marks if isinstance(mark, Rule)], scale, labels)
+                _draw_intervals(mark, order, series, rows, projection, labels)
+    _draw_rules([mark for mark in chart.marks if isinstance(mark, Rule)], projection, labels)
     labels.name_points(named)
     return labels.left_out
 
 
-def _draw_line(line: Line, order: int, scale: Scale, labels: Labels) -> None:
-    x, y = scale.x(line.x), scale.y(line.y)
+def _draw_line(line: Line, order: int, projection: Projection, labels: Labels) -> None:
+    x, y = projection.x(line.x), projection.y(line.y)
     runs = shapes.unbroken_runs(x, y)
     path = "".join(shapes.polyline(x[run], y[run]) for run in runs if len(run) > 1)
     curve = shapes.line_shape(path, order)
@@ -95,8 +95,8 @@ def _draw_line(line: Line, order: int, scale: Scale, labels: Labels) -> None:
         labels.avoid_curve(x[run], y[run])
 
 
-def _draw_band(band: Band, order: int, scale: Scale, panel: Panel) -> None:
-    x, low, high = scale.x(band.x), scale.y(band.low), scale.y(band.high)
+def _draw_band(band: Band, order: int, projection: Projection, panel: Panel) -> None:
+    x, low, high = projection.x(band.x), projection.y(band.low), projection.y(band.high)
     path = "".join(
         shapes.polyline(np.r_[x[run], x[run[::-1]]], np.r_[low[run], high[run[::-1]]]) + "z"
         for run in shapes.unbroken_runs(x, low, high)
@@ -105,13 +105,13 @@ def _draw_band(band: Band, order: int, scale: Scale, panel: Panel) -> None:
 
 
 def _draw_points(
-    points: Points, order: int, scale: Scale, labels: Labels
+    points: Points, order: int, projection: Projection, labels: Labels
 ) -> list[tuple[str, float, float]]:
     """Returns the name and place of each point that is to be labelled."""
-    x, y = scale.x(points.x), scale.y(points.y)
+    x, y = projection.x(points.x), projection.y(points.y)
     flags = floats(points.marked)
     marked = flags > 0 if flags.size else np.zeros(len(x), dtype=bool)
-    visible = scale.plot.holds(x, y)
+    visible = projection.plot.holds(x, y)
     plain, marked = visible & ~marked, visible & marked
     labels.panel.shapes.append(shapes.symbol_shape(x[plain], y[plain], order))
     triangles = shapes.stamp(x[marked], y[marked], shapes.TRIANGLE)
@@ -121,17 +121,22 @@ def _draw_points(
 
 
 def _draw_intervals(
-    mark: Intervals, order: int, series: int, rows: list[Row], scale: Scale, labels: Labels
+    mark: Intervals,
+    order: int,
+    series: int,
+    rows: list[Row],
+    projection: Projection,
+    labels: Labels,
 ) -> None:
     places = np.array([rows.index(row) if row in rows else np.nan for row in interval_rows(mark)])
-    y = scale.y(len(rows) - places - (order % series + 1) / (series + 1))
-    x, low, high = scale.x(mark.estimate), scale.x(mark.low), scale.x(mark.high)
+    y = projection.y(len(rows) - places - (order % series + 1) / (series + 1))
+    x, low, high = np.broadcast_arrays(*map(projection.x, (mark.estimate, mark.low, mark.high)))
     bars = "".join(
         shapes.segment(x[i], y[i], limit[i], y[i]) + "m0 -2v4"
         for limit in (low, high)
         for i in np.flatnonzero(~np.isnan(x + y + limit))
     )
-    visible = scale.plot.holds(x, y)
+    visible = projection.plot.holds(x, y)
     symbols = shapes.symbol_shape(x[visible], y[visible], order)
     labels.panel.curves.append(replace(symbols, path=bars, width=0.9))
     labels.panel.shapes.append(symbols)
@@ -139,11 +144,11 @@ def _draw_intervals(
         labels.avoid(ends, y)
 
 
-def _draw_rules(rules: list[Rule], scale: Scale, labels: Labels) -> None:
-    plot = scale.plot
-    vertical = [(r.label, scale.x(r.x)[0]) for r in rules if r.x is not None]
+def _draw_rules(rules: list[Rule], projection: Projection, labels: Labels) -> None:
+    plot = projection.plot
+    vertical = [(r.label, projection.x(r.x)[0]) for r in rules if r.x is not None]
     vertical = [(name, x) for name, x in vertical if plot.left <= x <= plot.right]
-    horizontal = [(r.label, scale.y(r.y)[0]) for r in rules if r.y is not None]
+    horizontal = [(r.label, projection.y(r.y)[0]) for r in rules if r.y is not None]
     horizontal = [(name, y) for name, y in horizontal if plot.top <= y <= plot.bottom]
     segments = [(x, plot.top, x, plot.bottom) for _, x in vertical]
     segments += [(plot.left, y, plot.right, y) for _, y in horizontal]

@@ -17,7 +17,7 @@ from equate_lib.report.charts.shapes import (
     Text,
     segment,
 )
-from equate_lib.report.typeface import shorten, text_width
+from equate_lib.report.charts.typeface import shorten, text_width
 
 DIRECTIONS = ((1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, 1), (-1, -1), (1, 1))
 SLANTS = ((1, 0.4), (1, -0.4), (-1, 0.4), (-1, -0.4), (0.5, 1), (0.5, -1), (-0.5, 1), (-0.5, -1))

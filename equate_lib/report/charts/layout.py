@@ -1,15 +1,24 @@
 """Where a figure's plots, titles, axes and legends go. Lengths are in points."""
 
+from collections.abc import Sized
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from equate_lib.report.charts import shapes
 from equate_lib.report.charts.axes import Axis, chart_axes
-from equate_lib.report.charts.drawing import Row, Scale, draw_marks, in_order, interval_rows, lanes
+from equate_lib.report.charts.drawing import (
+    Projection,
+    Row,
+    draw_marks,
+    in_order,
+    interval_rows,
+    lanes,
+)
 from equate_lib.report.charts.marks import Band, Chart, Figure, Line, Rule
 from equate_lib.report.charts.shapes import LEADING, MUTED, SIZE, Box, Panel, Shape, Text
-from equate_lib.report.typeface import TEXT_WIDTH, shorten, text_width, wrap
+from equate_lib.report.charts.typeface import TEXT_WIDTH, shorten, text_width, wrap
+from equate_lib.report.formats import counted
 
 GUTTER = 12.0
 PLOT_HEIGHTS = {1: 170.0, 2: 140.0, 3: 108.0, 4: 84.0}  # by the number of columns
@@ -72,6 +81,13 @@ def lay_out_figure(figure: Figure) -> FigureLayout:
     return FigureLayout(strips, sum(strip.height for strip in strips) <= TALLEST_UNBROKEN)
 
 
+def columns_for(charts: Sized, most: int) -> int:
+    """How many charts go across: a few are drawn larger, and a last row is not left with one."""
+    if most == 4 and len(charts) in (5, 6):
+        return 3
+    return min(most, max(len(charts), most - 1))
+
+
 def _row_height(chart: Chart) -> float:
     return 8.0 + 5.0 * lanes(chart)
 
@@ -110,10 +126,10 @@ def _chart_panel(chart: Chart, rows: list[Row], cell: Box, height: float) -> Pan
     if chart.identity and not rows:
         y_ticks = x_ticks = min(x_ticks, y_ticks, key=len)
 
-    scale = Scale(plot, x_axis, y_axis)
+    projection = Projection(plot, x_axis, y_axis)
     panel = Panel(plot, plot.bottom)
-    _draw_axes(panel, scale, x_ticks, y_ticks, cell)
-    left_out = draw_marks(chart, scale, rows, panel)
+    _draw_axes(panel, projection, x_ticks, y_ticks, cell)
+    left_out = draw_marks(chart, projection, rows, panel)
 
     for number, line in enumerate(reversed(_title(chart, cell.width))):
         x = _centre(line, plot.left + plot.width / 2, cell, bold=True)
@@ -123,7 +139,7 @@ def _chart_panel(chart: Chart, rows: list[Row], cell: Box, height: float) -> Pan
         panel.texts.append(Text(line, x, plot.top + plot.height / 2, "middle", turned=True))
     below = [(line, shapes.INK) for line in wrap(chart.x_label, cell.width - 2, SIZE)]
     if left_out:
-        below.append((f"No room for {left_out} label{'s' * (left_out > 1)}", MUTED))
+        below.append((f"No room for {counted(left_out, 'label')}", MUTED))
     for number, (line, colour) in enumerate(below):
         x = _centre(line, plot.left + plot.width / 2, cell)
         panel.texts.append(Text(line, x, plot.bottom + 21 + number * LEADING, "middle", colour))
@@ -143,10 +159,14 @@ def _x_ticks(axis: Axis, width: float) -> dict[float, str]:
 
 
 def _draw_axes(
-    panel: Panel, scale: Scale, x_ticks: dict[float, str], y_ticks: dict[float, str], cell: Box
+    panel: Panel,
+    projection: Projection,
+    x_ticks: dict[float, str],
+    y_ticks: dict[float, str],
+    cell: Box,
 ) -> None:
     plot = panel.plot
-    xs, ys = scale.x(list(x_ticks)), scale.y(list(y_ticks))
+    xs, ys = projection.x(list(x_ticks)), projection.y(list(y_ticks))
     grid = [shapes.segment(x, plot.top, x, plot.bottom) for x in xs]
     grid += [shapes.segment(plot.left, y, plot.right, y) for y in ys]
     frame = shapes.segment(plot.left, plot.top, plot.left, plot.bottom) + f"H{plot.right:.1f}"

@@ -1,7 +1,8 @@
-"""What a figure shows. `chart_layout` works out where it goes, and chart.svg.j2 draws it."""
+"""What a figure shows. `layout` works out where it goes, and chart.svg.j2 draws it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import nan
 
 from numpy.typing import ArrayLike
 
@@ -52,8 +53,8 @@ class Intervals:
     label: str
     names: Iterable[object]
     estimate: ArrayLike
-    low: ArrayLike
-    high: ArrayLike
+    low: ArrayLike = nan
+    high: ArrayLike = nan
 
 
 Mark = Line | Points | Band | Rule | Intervals

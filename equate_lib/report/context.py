@@ -1,0 +1,90 @@
+"""What report.html.j2 and its sections are given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from equate_lib.config.schema import TestConfig
+from equate_lib.report.decisions import Decisions, decisions
+from equate_lib.report.results import Results
+from equate_lib.report.sections.anchors import FormAnchors, form_anchors
+from equate_lib.report.sections.appendix import Appendix, appendix
+from equate_lib.report.sections.calibration import CalibrationSection, calibration_section
+from equate_lib.report.sections.dif import DifSection, dif_section
+from equate_lib.report.sections.finding import FormFinding, form_finding
+from equate_lib.report.sections.impact import ImpactSection, impact_section
+from equate_lib.report.sections.item_statistics import ItemsSection, items_section
+from equate_lib.report.sections.methods import MethodsSection, methods_section
+from equate_lib.report.sections.precision import PrecisionSection, precision_section
+from equate_lib.report.sections.sample import SampleSection, sample_section
+from equate_lib.report.sections.score_tables import FormScoreTables, score_tables
+
+
+@dataclass(frozen=True)
+class Report:
+    """The names in a test's report."""
+
+    title: str
+    """The test's title, or else its name."""
+    subtitle: str
+    """The program, the year and the kind of document."""
+    running_head: str
+    """The title and the year."""
+    status: str
+    """`ready` or `needs decision`."""
+    settings: TestConfig
+    """The test's settings, with their defaults, by the keys of config.md."""
+    tables: Mapping[str, pd.DataFrame]
+    """Every table of outputs.md, by name."""
+    official: str
+    """The official linking method; empty if nothing is linked."""
+    proficient: str
+    """The level that counts as proficient; empty without cuts."""
+    finding: list[FormFinding]
+    """For each form whose tables this run delivers, the latest first."""
+    open_decisions: Decisions
+    """For the section of that name, as is each name below."""
+    sample: SampleSection
+    item_statistics: ItemsSection
+    calibration: CalibrationSection
+    anchors: list[FormAnchors]
+    """For each linked form."""
+    methods: MethodsSection
+    dif: DifSection | None
+    """None if no item was screened."""
+    score_tables: list[FormScoreTables]
+    """For each form whose tables this run delivers."""
+    impact: ImpactSection
+    precision: PrecisionSection | None
+    """None if there is no raw score."""
+    appendix: Appendix
+
+
+def report_context(results: Results) -> dict[str, object]:
+    program = results.program
+    year = program.year or program.form_years(results.name)[results.forms[-1]] or ""
+    document = f"{year} equating report".strip().capitalize()
+    report = Report(
+        title=results.title,
+        subtitle=f"{program.program} · {document}" if program.program else document,
+        running_head=f"{results.title} · {year}" if year else results.title,
+        status=results.status,
+        settings=results.config,
+        tables=results.tables,
+        official=results.official,
+        proficient=results.proficient,
+        finding=[form_finding(results, form) for form in reversed(results.reported_forms)],
+        open_decisions=decisions(results),
+        sample=sample_section(results),
+        item_statistics=items_section(results),
+        calibration=calibration_section(results),
+        anchors=[form_anchors(results, form) for form in results.linked_forms],
+        methods=methods_section(results),
+        dif=dif_section(results),
+        score_tables=[score_tables(results, form) for form in results.reported_forms],
+        impact=impact_section(results),
+        precision=precision_section(results),
+        appendix=appendix(results),
+    )
+    return vars(report)

@@ -1,0 +1,158 @@
+"""The anchors in pictures: identity-line plots, the delta plot, and both forms' curves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from equate_lib.report.charts.marks import Line, Points
+from equate_lib.report.results import Results
+from equate_lib.screening.delta_plot import major_axis
+
+MOST_SMALL_LABELS = 4
+MOST_CURVES = 12
+TYING_METHODS = ["fixed_anchor", "concurrent"]
+
+
+@dataclass(frozen=True)
+class IdentityPlots:
+    """One parameter of the anchors on this form (y) against the form linked to (x)."""
+
+    parameter: str
+    """`b` or `a`."""
+    panels: dict[str, Points]
+    """By method; `separate` is before linking."""
+    span: tuple[float, float]
+    """The range of every axis."""
+    n_beyond: int
+    """Points outside it."""
+    methods_beyond: list[str]
+    """The panels that they belong to."""
+
+
+@dataclass(frozen=True)
+class OptionPlot:
+    """Every option of the nominal anchors, on this form (y) against the form linked to (x)."""
+
+    parameter: str
+    """`a` or `c`."""
+    linked: bool
+    """After the official link, or before it."""
+    points: Points
+
+
+@dataclass(frozen=True)
+class AnchorPlots:
+    """The marks of one form's figures."""
+
+    notable: list[str]
+    """The flagged and dropped anchors that are plotted."""
+    any_tied: bool
+    """Whether a method ties the anchors to their base values."""
+    identity: list[IdentityPlots]
+    options: list[OptionPlot]
+    official: Points | None
+    """The difficulties under the official link, with names."""
+    any_official_marked: bool
+    deltas: Points | None
+    """The delta plot, where both forms have responses."""
+    major_axis: Line | None
+    """Its line."""
+    curves: dict[str, pd.DataFrame]
+    """For the notable anchors that changed most, `theta` and the `base` and `new` score curves."""
+    more_curves: bool
+    """Whether any was left out."""
+
+
+def anchor_plots(results: Results, form: str, anchors: pd.DataFrame) -> AnchorPlots:
+    """`anchors` has the form's rows, with `notable` true for the flagged and the dropped."""
+    points = results.rows("anchor_points", form=form)
+    points = points.assign(notable=points["item"].isin(anchors["item"][anchors["notable"]]))
+    notable = list(points["item"][points["notable"]].unique())
+    named = len(notable) <= MOST_SMALL_LABELS
+    identity = [_identity_plots(points, parameter, named) for parameter in ("b", "a")]
+    official = points[points["method"] == results.official].dropna(subset=["b_base", "b_new"])
+    deltas = anchors.dropna(subset="delta_base")
+    curves = _curves(results.rows("anchor_curves", form=form), anchors)
+    return AnchorPlots(
+        notable=notable,
+        any_tied=bool(points["method"].isin(TYING_METHODS).any()),
+        identity=[plots for plots in identity if plots],
+        options=_option_plots(results, form, anchors),
+        official=_scatter(official, "b") if len(official) else None,
+        any_official_marked=bool(official["notable"].any()),
+        deltas=_scatter(deltas, "delta") if len(deltas) else None,
+        major_axis=_major_axis(deltas) if len(deltas) else None,
+        curves=dict(curves[:MOST_CURVES]),
+        more_curves=len(curves) > MOST_CURVES,
+    )
+
+
+def _scatter(rows: pd.DataFrame, quantity: str, named: bool = True) -> Points:
+    names = rows["item"] if named else ()
+    return Points("", rows[f"{quantity}_base"], rows[f"{quantity}_new"], names, rows["notable"])
+
+
+def _identity_plots(points: pd.DataFrame, parameter: str, named: bool) -> IdentityPlots | None:
+    base, new = f"{parameter}_base", f"{parameter}_new"
+    rows = points.dropna(subset=[base, new])
+    # A slope that all anchors share has nothing to show.
+    if rows.empty or np.ptp(rows[base][rows["method"] == "separate"]) < 1e-9:
+        return None
+    values = rows[[base, new]]
+    low, high = _span(values, rows["method"].isin(TYING_METHODS))
+    beyond = rows[((values < low) | (values > high)).any(axis=1)]
+    return IdentityPlots(
+        parameter=parameter,
+        panels={
+            str(method): _scatter(panel, parameter, named)
+            for method, panel in rows.groupby("method", sort=False)
+        },
+        span=(low, high),
+        n_beyond=len(beyond),
+        methods_beyond=list(beyond["method"].unique()),
+    )
+
+
+def _span(values: pd.DataFrame, tied: pd.Series) -> tuple[float, float]:
+    """One range for all panels. A stray point of a tying method must not flatten the others."""
+    free, every = values[~tied].to_numpy(), values.to_numpy()
+    reach = np.ptp(free) / 2
+    near = every[(every >= free.min() - reach) & (every <= free.max() + reach)]
+    margin = 0.06 * np.ptp(near)
+    return near.min() - margin, near.max() + margin
+
+
+def _option_plots(results: Results, form: str, anchors: pd.DataFrame) -> list[OptionPlot]:
+    def options(form: str, method: str, parameter: str) -> pd.DataFrame:
+        rows = results.rows("parameters", form=form, method=method, model="nrm")
+        rows = rows[rows["item"].isin(anchors["item"])]
+        return rows.set_index("item").filter(regex=rf"^{parameter}\d+$")
+
+    link_to = results.link_to(form)
+    plots = []
+    for parameter in ("a", "c"):
+        for method in ("separate", results.official):
+            base_method = method if link_to in results.linked_forms else "separate"
+            base = options(link_to, base_method, parameter)
+            base, new = base.align(options(form, method, parameter), join="inner")
+            if new.size:
+                points = Points("", base.to_numpy().ravel(), new.to_numpy().ravel())
+                plots.append(OptionPlot(parameter, method != "separate", points))
+    return plots
+
+
+def _major_axis(deltas: pd.DataFrame) -> Line:
+    base, new = deltas[["delta_base", "delta_new"]].to_numpy(float).T
+    intercept, slope = major_axis(base, new)
+    ends = np.array([base.min(), base.max()])
+    return Line("", ends, intercept + slope * ends)
+
+
+def _curves(curves: pd.DataFrame, anchors: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    """Each item with its curves, from the most changed down."""
+    if curves.empty:
+        return []
+    drawn = anchors[anchors["item"].isin(curves["item"])]
+    items = drawn.sort_values("change", ascending=False, kind="stable")["item"]
+    return [(item, curves[curves["item"] == item]) for item in items]

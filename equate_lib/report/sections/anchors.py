@@ -1,0 +1,53 @@
+"""Each linked form's anchors: the trail of drops, the drift statistics and the final set."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from equate_lib.report.results import Results
+from equate_lib.report.sections.anchor_plots import AnchorPlots, anchor_plots
+
+MOST_ANCHORS = 100
+
+
+@dataclass(frozen=True)
+class FormAnchors:
+    """The anchors of one linked form."""
+
+    form: str
+    link_to: str
+    slope_is_fixed: bool
+    """Whether A is 1 by the model, as for Rasch forms."""
+    trail: pd.DataFrame
+    """From anchor_trail.csv."""
+    others: pd.DataFrame
+    """From anchors.csv, those flagged or decided on that are not in the trail."""
+    statistics: pd.DataFrame
+    """From anchors.csv, with `notable` true for the flagged and the dropped. Of very many, those
+    and the ones that changed most."""
+    n_offered: int
+    checks: pd.DataFrame
+    """From anchor_checks.csv, with `missed` as the opposite of `met`."""
+    plots: AnchorPlots
+
+
+def form_anchors(results: Results, form: str) -> FormAnchors:
+    anchors = results.rows("anchors", form=form)
+    anchors = anchors.astype({"used": bool, "flagged": bool, "dif_c": bool})
+    anchors["notable"] = anchors["flagged"] | ~anchors["used"]
+    shown = anchors
+    if len(anchors) > MOST_ANCHORS:
+        changed_most = anchors["change"].rank(ascending=False) <= MOST_ANCHORS
+        shown = anchors[anchors["notable"] | changed_most]
+    checks = results.rows("anchor_checks", form=form)
+    return FormAnchors(
+        form=form,
+        link_to=results.link_to(form),
+        slope_is_fixed=results.slope_is_fixed(form),
+        trail=results.rows("anchor_trail", form=form),
+        others=anchors[(anchors["reason"] != "") & anchors["step"].isna()],
+        statistics=shown,
+        n_offered=len(anchors),
+        checks=checks.assign(missed=~checks["met"].astype(bool)),
+        plots=anchor_plots(results, form, anchors),
+    )

@@ -1,0 +1,54 @@
+"""The raw-to-scale tables that the report prints."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from equate_lib.report.results import Results
+
+MOST_TABLES = 4
+
+
+@dataclass(frozen=True)
+class PrintedScoreTable:
+    """The table of those versions of a form that score the same items."""
+
+    versions: list[str]
+    """Empty if all versions do."""
+    year: int | None
+    rows: pd.DataFrame
+    """From score_table.csv, with `starts_level` true at each level's first score."""
+    has_cuts: bool
+    highest_below_chance: float
+    """The highest raw score at or below chance; unknown if there is none."""
+
+
+@dataclass(frozen=True)
+class FormScoreTables:
+    form: str
+    printed: list[PrintedScoreTable]
+    n_more: int
+    """Tables that only the workbook has."""
+
+
+def score_tables(results: Results, form: str) -> FormScoreTables:
+    alike: dict[tuple[float, ...], list[pd.DataFrame]] = {}
+    for _, table in results.rows("score_table", form=form).groupby("version", sort=False):
+        alike.setdefault(tuple(table["theta"]), []).append(table)
+    printed = [_printed(tables) for tables in list(alike.values())[:MOST_TABLES]]
+    return FormScoreTables(form, printed, len(alike) - len(printed))
+
+
+def _printed(alike: list[pd.DataFrame]) -> PrintedScoreTable:
+    rows = alike[0]
+    versions = [table["version"].iloc[0] for table in alike]
+    year = rows["year"].iloc[0]
+    level = rows["level"].astype(object).fillna("")
+    starts_level = level != level.shift(fill_value=level.iloc[0])
+    return PrintedScoreTable(
+        versions=[version for version in versions if version],
+        year=int(year) if pd.notna(year) else None,
+        rows=rows.assign(starts_level=starts_level),
+        has_cuts=bool(starts_level.any()),
+        highest_below_chance=rows["raw"][rows["rule"] == "below chance"].max(),
+    )

@@ -1,0 +1,76 @@
+"""Each test's status in plain text: status.csv, and the lines that end a run."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from equate_lib.config.schema import Config
+from equate_lib.report.decisions import decisions
+from equate_lib.report.render import phrase
+from equate_lib.report.results import Results
+from equate_lib.results.checks import FAILED
+
+Failures = Mapping[str, Sequence[str]]
+MOST_PROBLEMS = 5
+# A long program would scroll its first tests away.
+MOST_TESTS_WITH_EVERY_METHOD = 3
+PHRASES, DECISION_PHRASES = "sections/phrases.html.j2", "sections/decision_phrases.html.j2"
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a test failed, fit to be shared."""
+
+    problems: list[str]
+    """The first few, without any value that they quote."""
+    n_more: int
+    """How many others the command lists."""
+
+
+def failure(problems: Sequence[str]) -> Failure:
+    """A quoted value may come from a student's record, so it is taken out."""
+    shown = [re.sub(r"(?<!\w)'.*?'(?!\w)", "(a value)", text) for text in problems[:MOST_PROBLEMS]]
+    return Failure(shown, len(problems) - len(shown))
+
+
+def status_table(
+    config: Config, results: Mapping[str, Results], failures: Failures
+) -> pd.DataFrame:
+    rows = []
+    for test in config.tests:
+        if test in failures:
+            reason = phrase(DECISION_PHRASES, "why_failed", failure(failures[test]))
+            rows.append((test, FAILED, reason))
+        else:
+            rows.append((test, results[test].status, " ".join(_to_decide(results[test]))))
+    return pd.DataFrame(rows, columns=["test", "status", "reason"])
+
+
+def closing_lines(results: Mapping[str, Results]) -> dict[str, list[str]]:
+    every_method = len(results) <= MOST_TESTS_WITH_EVERY_METHOD
+    return {
+        test: _constants(result, every_method) + _to_decide(result)
+        for test, result in results.items()
+    }
+
+
+def _constants(results: Results, every_method: bool) -> list[str]:
+    lines = []
+    for form in results.linked_forms:
+        used = results.rows("anchors", form=form)["used"]
+        lines.append(f"{form} onto {results.config.base}, by {used.sum()} of {len(used)} anchors:")
+        for link in results.rows("linking", form=form).to_dict("records"):
+            name = phrase(PHRASES, "name_of", link["method"])
+            line = f"  {name:<14} A = {link['A']:.4f}  B = {link['B']:7.4f}"
+            if link["official"]:
+                lines.append(f"{line}  (official)")
+            elif every_method:
+                lines.append(line)
+    return lines
+
+
+def _to_decide(results: Results) -> list[str]:
+    questions = decisions(results).questions
+    return [phrase(DECISION_PHRASES, "to_decide", question) for question in questions]
