@@ -85,6 +85,10 @@ class Form:
         distinct = set(booklets.values())
         return booklets if len(distinct) > 1 else {"": distinct.pop()}
 
+    def first_booklet(self) -> tuple[str, ...]:
+        """The scored items of the first version; none if the form has no raw score."""
+        return next(iter(self.booklets().values()), ())
+
     def scored_items(self, ids: Sequence[str], items: ItemSet) -> ItemSet:
         """These items with the curves of `items` and this form's weighted points."""
         return ItemSet.of(

@@ -55,10 +55,9 @@ def listing(values: Iterable[object], most: int = 8) -> str:
 
 def report_problems(problems: Sequence[str], heading: str = "", most: int = 100) -> None:
     """Print them for the user, as a list if there are several."""
-    lines = [
-        *problems[:most],
-        *[f"There are {len(problems) - most:,} more."] * (len(problems) > most),
-    ]
+    lines = list(problems[:most])
+    if len(problems) > most:
+        lines.append(f"There are {len(problems) - most:,} more.")
     if heading or len(lines) > 1:
         lines = [heading or f"{len(problems):,} problems:", *(f"  - {line}" for line in lines)]
     print(*lines, sep="\n", file=sys.stderr)

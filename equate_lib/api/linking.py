@@ -8,6 +8,7 @@ import pandas as pd
 
 from equate_lib.api.arguments import is_robust, validated
 from equate_lib.api.calibration import Calibration, read_calibration
+from equate_lib.calibration.separate import SeparateCalibration
 from equate_lib.config.conventions import TEXTBOOK, Conventions, with_defaults
 from equate_lib.errors import InputError, listing
 from equate_lib.linking.anchors import NotApplicable
@@ -65,31 +66,8 @@ def link(
             "need responses: give calibrate its fixed or groups."
         )
     robust = is_robust(conventions)
-    on_base, on_new = read_calibration(base, "base", robust), read_calibration(new, "new", robust)
-    theirs, ours = on_base.estimates, on_new.estimates
-    shared = [id for id in ours.items.ids if id in theirs.items]
-    wanted = shared if anchors is None else list(dict.fromkeys(map(str, anchors)))
-    if absent := [id for id in wanted if id not in shared]:
-        raise InputError(
-            f"The anchors {listing(absent)} are not in both tables. Correct their ids."
-        )
-    if unlike := [
-        id for id in wanted if ours.items[id][0].categories != theirs.items[id][0].categories
-    ]:
-        raise InputError(
-            f"{listing(unlike)} have more categories in one table than in the other. "
-            "Calibrate with max_scores, or leave them out of the anchors."
-        )
-    skipped = {
-        id: str(why) for id, why in {**on_base.remedies, **on_new.remedies}.items() if id in wanted
-    }
-    if not (ids := [id for id in wanted if id not in skipped]):
-        why = (
-            f" that is fit to link by ({listing(dict.fromkeys(skipped.values()), 2)})"
-            if skipped
-            else ". Check that anchors have the same id in both"
-        )
-        raise InputError(f"The two tables share no item{why}.")
+    target, source = read_calibration(base, "base", robust), read_calibration(new, "new", robust)
+    ids, skipped = _usable_anchors(target, source, anchors)
     # The config's schema takes a tenth of a second to import, which `calibrate` need not pay.
     from equate_lib.config.settings import LinkingSettings
 
@@ -102,9 +80,9 @@ def link(
     settings = validated(
         LinkingSettings, stated if robust else with_defaults(TEXTBOOK["linking"], stated), "link"
     )
-    criterion = stated_criterion(settings, on_base.students_for(ids), on_new.students_for(ids))
+    criterion = stated_criterion(settings, target.students_for(ids), source.students_for(ids))
     try:
-        found = estimate_link(method, theirs, ours, ids, criterion)
+        found = estimate_link(method, target.estimates, source.estimates, ids, criterion)
     except NotApplicable as error:
         raise InputError(f"{method} is not applicable: {error.reason}.") from None
     se_slope, se_intercept = found.errors.standard_errors().tolist()
@@ -116,5 +94,35 @@ def link(
         found.loss,
         tuple(ids),
         skipped,
-        on_new.population.rescale(found.link) if on_new.has_students else None,
+        source.population.rescale(found.link) if source.has_students else None,
     )
+
+
+def _usable_anchors(
+    base: SeparateCalibration, new: SeparateCalibration, anchors: Sequence[Any] | None
+) -> tuple[list[str], dict[str, str]]:
+    """The anchors to link by, and those that are unfit, each with the reason."""
+    base_items, new_items = base.estimates.items, new.estimates.items
+    shared = [id for id in new_items.ids if id in base_items]
+    wanted = shared if anchors is None else list(dict.fromkeys(map(str, anchors)))
+    if absent := [id for id in wanted if id not in shared]:
+        raise InputError(
+            f"The anchors {listing(absent)} are not in both tables. Correct their ids."
+        )
+    if not wanted:
+        raise InputError(
+            "The two tables share no item. Check that anchors have the same id in both."
+        )
+    unlike = [id for id in wanted if new_items[id][0].categories != base_items[id][0].categories]
+    if unlike:
+        raise InputError(
+            f"{listing(unlike)} have more categories in one table than in the other. "
+            "Calibrate with max_scores, or leave them out of the anchors."
+        )
+    skipped = {
+        id: str(why) for id, why in {**base.remedies, **new.remedies}.items() if id in wanted
+    }
+    if len(skipped) == len(wanted):
+        reasons = listing(dict.fromkeys(skipped.values()), 2)
+        raise InputError(f"The two tables share no item that is fit to link by ({reasons}).")
+    return [id for id in wanted if id not in skipped], skipped

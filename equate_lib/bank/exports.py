@@ -12,11 +12,11 @@ from equate_lib.results.schema import as_csv
 def replicator_files(test: Test, screening: Screening, links: Links) -> Iterator[tuple[str, bytes]]:
     """Each file's name and content. Winsteps entry numbers count the form's operational items."""
     for name, form in test.forms.items():
-        own, placed = screening.calibrations[name].estimates, links.forms[name].estimates
+        own, linked = screening.calibrations[name].estimates, links.forms[name].estimates
         ids = [id for id, entry in form.entries.items() if entry.sets_scale and id in own.items]
         if not ids:
             continue
-        items = (own if name == test.config.base else placed).items.select(ids)
+        items = (own if name == test.config.base else linked).items.select(ids)
         yield f"{name}.mirt.csv", as_csv(mirt_table(items), 15)
         if form.has_responses and form.given is None:
             own = own.select(ids)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from equate_lib.design import Code
+from equate_lib.design import Code, Form
 from equate_lib.equating import Test
 from equate_lib.linking.linked_forms import LinkedForm, Links, Screening
 from equate_lib.models.tables import parameter_columns, to_table
@@ -11,66 +11,71 @@ from equate_lib.tables import stacked
 
 RECORD = ["source_year", "source_form", "n", "scale_se_a", "scale_se_b", "caution", "min_score"]
 FROM_MAP = ["key", "content", "passage"]
+OF_LATEST_FORM = ["latest_form", "weight"]
 
 
 def updated_bank(
     test: Test, screening: Screening, links: Links, linking: pd.DataFrame
 ) -> pd.DataFrame:
     """The old bank's rows stand, but for items estimated afresh that are not final anchors."""
-    base = test.config.base
-    old = test.forms[base].table
-    bank = pd.DataFrame(columns=["item"]) if old is None else old.drop(columns="row")
-    own = screening.calibrations[base]
-    rows = _rows(test, base, LinkedForm(own.estimates, own.population, remedies=own.remedies))
-    bank = stacked([bank, rows[~rows["item"].isin(bank["item"])]])
+    bank = _old_bank(test, screening)
     order = list(bank["item"])
     for name in test.linked_forms:
         (constants,) = linking[(linking["form"] == name) & linking["official"]].to_dict("records")
         rows = _rows(test, name, links.forms[name]).assign(
             scale_se_a=constants["se_A_total"], scale_se_b=constants["se_B_total"]
         )
+        is_anchor = rows["item"].isin(screening.used[name])
         # An estimate under a remedy never replaces one that the bank has.
-        stays = rows["item"].isin(screening.used[name]) | (
-            (rows["caution"] != "") & rows["item"].isin(bank["item"])
-        )
-        rows = rows[~stays]
-        notes = [c for c in bank if c not in rows and c not in parameter_columns(bank.columns)]
-        rows = rows.join(bank.set_index("item")[notes], on="item")
-        bank = stacked([bank[~bank["item"].isin(rows["item"])], rows])
+        is_worse = (rows["caution"] != "") & rows["item"].isin(bank["item"])
+        rows = rows[~(is_anchor | is_worse)]
+        bank = _with_rows(bank, rows)
         order += list(rows["item"])
-    bank = bank.set_index("item").loc[list(dict.fromkeys(order))]
-
-    latest = max(
-        (x for x in test.forms.values() if not x.pre_equated),
-        key=lambda x: (
-            x.name != base,
-            test.years[x.name] or 0,
-            len(test.config.path_to_base(x.name)),
-        ),
-    )
-    booklet = next(iter(latest.booklets().values()), ())
-    bank["latest_form"] = bank.index.isin(booklet)
-    bank["weight"] = pd.Series({id: latest.entries[id].weight for id in booklet}, dtype=float)
-    for field in FROM_MAP:
-        stated = {
-            id: text
-            for form in test.forms.values()
-            for id, e in form.entries.items()
-            if (text := getattr(e, field))
-        }
-        bank[field] = (
-            pd.Series(stated, dtype=object).reindex(bank.index).fillna(bank.get(field, ""))
-        )
-    first = [
-        "model",
-        "D",
-        *parameter_columns(bank.columns),
-        *RECORD,
-        *FROM_MAP,
-        "latest_form",
-        "weight",
-    ]
+    bank = _with_map(test, bank.set_index("item").loc[list(dict.fromkeys(order))])
+    first = ["model", "D", *parameter_columns(bank.columns), *RECORD, *FROM_MAP, *OF_LATEST_FORM]
     return bank.reindex(columns=[*first, *(c for c in bank if c not in first)]).reset_index()
+
+
+def _old_bank(test: Test, screening: Screening) -> pd.DataFrame:
+    """The base form's parameter file, and the items that only its responses gave."""
+    base = test.config.base
+    file = test.forms[base].table
+    bank = pd.DataFrame(columns=["item"]) if file is None else file.drop(columns="row")
+    rows = _rows(test, base, LinkedForm.base(screening.calibrations[base]))
+    return stacked([bank, rows[~rows["item"].isin(bank["item"])]])
+
+
+def _with_rows(bank: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows replace the bank's for the same items, and inherit the program's own columns."""
+    notes = [c for c in bank if c not in rows and c not in parameter_columns(bank.columns)]
+    rows = rows.join(bank.set_index("item")[notes], on="item")
+    return stacked([bank[~bank["item"].isin(rows["item"])], rows])
+
+
+def _with_map(test: Test, bank: pd.DataFrame) -> pd.DataFrame:
+    """Adds what the test map says to a bank that is indexed by item."""
+    latest = _latest_form(test)
+    booklet = latest.first_booklet()
+    bank = bank.assign(
+        latest_form=bank.index.isin(booklet),
+        weight=pd.Series({id: latest.entries[id].weight for id in booklet}, dtype=float),
+    )
+    entries = [entry for form in test.forms.values() for entry in form.entries.values()]
+    for field in FROM_MAP:
+        stated = {entry.item.id: text for entry in entries if (text := getattr(entry, field))}
+        from_map = pd.Series(stated, dtype=object).reindex(bank.index)
+        bank[field] = from_map.fillna(bank.get(field, ""))
+    return bank
+
+
+def _latest_form(test: Test) -> Form:
+    """Of those that were given: a new one, of the last year, furthest along the chain."""
+
+    def recency(form: Form) -> tuple[bool, int, int]:
+        links = len(test.config.path_to_base(form.name))
+        return form.name != test.config.base, test.years[form.name] or 0, links
+
+    return max((form for form in test.forms.values() if not form.pre_equated), key=recency)
 
 
 def _rows(test: Test, name: str, linked: LinkedForm) -> pd.DataFrame:

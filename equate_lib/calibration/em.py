@@ -4,26 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from equate_lib.arrays import Array, Mask
 from equate_lib.calibration import population_step
 from equate_lib.calibration.acceleration import Anderson
 from equate_lib.calibration.e_step import Expectations, e_step, pooled_counts
+from equate_lib.calibration.grid import histogram_grid, standard_grid, suitable_grid
 from equate_lib.calibration.m_step import m_step
 from equate_lib.calibration.problem import Estimate, Problem
 from equate_lib.calibration.remedies import pseudo_counts, runaways
 from equate_lib.calibration.shape_search import ShapeSearch
-from equate_lib.scales import Link, Population, Quadrature
-from equate_lib.shapes import Histogram, Smooth
+from equate_lib.scales import Link, Quadrature
+from equate_lib.shapes import Histogram
 
 # Single precision halves the cost of a cycle. Its rounding shows only in steps shorter than this,
 # and convergence is always judged in double precision.
 SINGLE_PRECISION_FLOOR = 3e-5
+SINGLE_PRECISION_CYCLES = 40
 # Steps longer than this come from too far away to say anything about the final approach.
 EXTRAPOLATE_WITHIN = 0.5
-# In standard deviations of the group, as the customary 41 nodes from -5 to 5 have them.
-HISTOGRAM_SPACING, HISTOGRAM_REACH = 0.25, 5.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,16 @@ class Outcome:
     normality: tuple[float, ...]  # each group's p; NaN where it was not tested
 
 
+@dataclass(frozen=True)
+class Evaluation:
+    """The E step of every group at one estimate."""
+
+    expectations: tuple[Expectations, ...]
+    pseudo: Array  # (item, node, category) counts that steady some items
+    log_likelihood: float
+    log_posterior: float
+
+
 def run_em(
     problem: Problem,
     start: Estimate,
@@ -46,84 +55,144 @@ def run_em(
     max_cycles: int,
     grid: Quadrature | None = None,
 ) -> Outcome:
-    """Converged means that the scoring step, which is the gradient scaled by the information,
-    and the extrapolated distance to the optimum are both under `tolerance` in every parameter.
+    """Maximises the marginal log-likelihood plus the log priors. Without `grid` it chooses one.
 
-    A histogram's likelihood is too flat to extrapolate that closely, so there the step decides.
+    Converged means that the scoring step, which is the gradient scaled by the information, and the
+    extrapolated distance to the optimum are both under `tolerance` in every parameter.
     """
-    adaptive = grid is None
-    grid = grid or _suitable_grid(problem, start, None, ())
-    anderson, shapes = Anderson(), ShapeSearch(problem)
-    estimate, fallback, best, when_freed = start, None, -np.inf, -np.inf
-    dtype: DTypeLike = np.float32
+    search = _Search(problem, start, grid)
     for cycle in range(1, max_cycles + 1):
-        expectations = tuple(
-            e_step(sample, estimate.items, population.place(grid), dtype)
-            for sample, population in zip(problem.samples, estimate.populations, strict=True)
-        )
-        log_likelihood = sum(e.log_likelihood for e in expectations)
-        pseudo = pseudo_counts(problem.layout, problem.steadied, _standard(estimate, grid))
-        objective = log_likelihood + _log_prior(problem, estimate, expectations[0].nodes, pseudo)
-        noise = 1e-3 + abs(best) * (2e-7 if dtype is np.float32 else 1e-9)
-        if fallback is not None and not objective >= best - noise and cycle < max_cycles:
-            anderson.forget()
-            shapes.shorten()
-            estimate, fallback = fallback, None
+        evaluation = search.e_step()
+        if cycle < max_cycles and search.overshot(evaluation):
+            search.retreat()
             continue
+        plain = search.m_step(evaluation, steps=2 if cycle == 1 else 1)
+        if cycle < max_cycles and search.free_shapes(evaluation, plain):
+            if problem.distribution == "histogram":
+                continue  # Its nodes are not those of this E step.
+            plain = search.m_step(evaluation, steps=1)
+        guess, moves = search.extrapolate(evaluation, plain)
 
-        plain = _maximise(problem, estimate, expectations, pseudo, steps=2 if cycle == 1 else 1)
-        if shapes.is_due(estimate.distance(plain).max()) and cycle < max_cycles:
-            bars = _histogram_grid(grid) if adaptive else grid
-            if (freed := shapes.choose(estimate, expectations, pseudo, bars)) is not estimate:
-                anderson.forget()
-                estimate, fallback, when_freed = freed, None, log_likelihood
-                if problem.distribution == "histogram":
-                    continue  # Its nodes are not those of this E step.
-                plain = _maximise(problem, estimate, expectations, pseudo, steps=1)
-        image, same_rule = plain, True
-        if shapes.leads:
-            vector, same_rule = shapes.lead(estimate, plain, expectations, pseudo)
-            image = _admissible(problem, plain, vector)
-        if not same_rule or np.abs(image.vector - estimate.vector).max() > EXTRAPOLATE_WITHIN:
-            anderson.forget()
-        guess = _admissible(problem, image, anderson.extrapolate(estimate.vector, image.vector))
-
-        moves = estimate.distance(image)
-        if problem.distribution != "histogram":
-            moves = np.maximum(moves, estimate.distance(guess))
         unsettled = runaways(plain.items, plain.populations[0], problem.free)
-        suitable = _suitable_grid(problem, plain, grid, expectations) if adaptive else grid
-        converged = bool(dtype is np.float64 and moves.max() < tolerance and suitable is grid)
+        next_grid = search.next_grid(evaluation, plain)
+        converged = bool(search.exact and moves.max() < tolerance and next_grid is search.grid)
         if converged or unsettled.any() or cycle == max_cycles:
             break
-        estimate, fallback, best = guess, plain, objective
-        finishing = dtype is np.float32 and (moves.max() < SINGLE_PRECISION_FLOOR or cycle >= 40)
-        if finishing or suitable is not grid:
-            # The next likelihood is summed another way, and may differ a little for that alone.
-            grid, best = suitable, best - 1e-6 * abs(best)
-        if finishing:
-            dtype = np.float64
+        finishing = moves.max() < SINGLE_PRECISION_FLOOR or cycle >= SINGLE_PRECISION_CYCLES
+        search.advance(evaluation, guess, plain, next_grid, exact=search.exact or finishing)
 
     # A freer shape that fits worse than the normal one did has gone astray.
-    converged &= log_likelihood >= when_freed * (1 + 1e-4) - 1
+    converged &= evaluation.log_likelihood >= search.likelihood_when_freed * (1 + 1e-4) - 1
     if not converged and not unsettled.any():
         item_moves = np.maximum.reduceat(moves[: len(problem.free)], problem.layout.offsets[:-1])
         unsettled = item_moves > max(tolerance, moves.max() / 3)
-    grid, normality = _standard(estimate, grid), tuple(shapes.p_values)
-    return Outcome(
-        estimate, log_likelihood, cycle, converged, grid, expectations, unsettled, normality
-    )
+    return search.outcome(evaluation, cycle, converged, unsettled)
 
 
-def _standard(estimate: Estimate, grid: Quadrature) -> Quadrature:
-    """The first group's nodes in its own SDs, with normal weights."""
-    shape = estimate.populations[0].shape
-    return Population().weigh(shape.nodes) if isinstance(shape, Histogram) else grid
+class _Search:
+    """Where the EM stands, and what it remembers of the cycles before."""
 
+    def __init__(self, problem: Problem, start: Estimate, grid: Quadrature | None) -> None:
+        self.grid = grid or suitable_grid(problem, start, None, ())
+        self.exact = False  # whether the E step is in double precision yet
+        self.likelihood_when_freed = -np.inf
+        self._problem, self._estimate = problem, start
+        self._adapts_grid = grid is None
+        self._anderson, self._shapes = Anderson(), ShapeSearch(problem)
+        self._fallback: Estimate | None = None  # plain EM's estimate, if this one is extrapolated
+        self._best = -np.inf  # the log posterior that the next estimate must reach
 
-def _histogram_grid(grid: Quadrature) -> Quadrature:
-    spacing = float(grid.nodes[1] - grid.nodes[0])
-    return Quadrature.standard_normal(min(spacing, HISTOGRAM_SPACING), HISTOGRAM_REACH)
+    def e_step(self) -> Evaluation:
+        problem, estimate = self._problem, self._estimate
+        dtype = np.float64 if self.exact else np.float32
+        expectations = tuple(
+            e_step(sample, estimate.items, population.place(self.grid), dtype)
+            for sample, population in zip(problem.samples, estimate.populations, strict=True)
+        )
+        log_likelihood = sum(e.log_likelihood for e in expectations)
+        pseudo = pseudo_counts(problem.layout, problem.steadied, standard_grid(estimate, self.grid))
+        log_prior = _log_prior(problem, estimate, expectations[0].nodes, pseudo)
+        return Evaluation(expectations, pseudo, log_likelihood, log_likelihood + log_prior)
+
+    def m_step(self, evaluation: Evaluation, steps: int) -> Estimate:
+        expectations, pseudo = evaluation.expectations, evaluation.pseudo
+        return _maximise(self._problem, self._estimate, expectations, pseudo, steps)
+
+    def overshot(self, evaluation: Evaluation) -> bool:
+        """Whether extrapolation lowered the log posterior by more than rounding could."""
+        noise = 1e-3 + abs(self._best) * (1e-9 if self.exact else 2e-7)
+        return self._fallback is not None and not evaluation.log_posterior >= self._best - noise
+
+    def retreat(self) -> None:
+        assert self._fallback is not None
+        self._anderson.forget()
+        self._shapes.shorten()
+        self._estimate, self._fallback = self._fallback, None
+
+    def free_shapes(self, evaluation: Evaluation, plain: Estimate) -> bool:
+        """Lets groups leave the normal once the fit has settled; says whether any did."""
+        estimate = self._estimate
+        if not self._shapes.is_due(estimate.distance(plain).max()):
+            return False
+        bars = histogram_grid(self.grid) if self._adapts_grid else self.grid
+        freed = self._shapes.choose(estimate, evaluation.expectations, evaluation.pseudo, bars)
+        if freed is estimate:
+            return False
+        self._anderson.forget()
+        self._estimate, self._fallback = freed, None
+        self.likelihood_when_freed = evaluation.log_likelihood
+        return True
+
+    def extrapolate(self, evaluation: Evaluation, plain: Estimate) -> tuple[Estimate, Array]:
+        """The best guess at the optimum, and how far each parameter has still to move."""
+        problem, estimate = self._problem, self._estimate
+        image, same_rule = plain, True
+        if self._shapes.leads:
+            expectations, pseudo = evaluation.expectations, evaluation.pseudo
+            vector, same_rule = self._shapes.lead(estimate, plain, expectations, pseudo)
+            image = _admissible(problem, plain, vector)
+        if not same_rule or np.abs(image.vector - estimate.vector).max() > EXTRAPOLATE_WITHIN:
+            self._anderson.forget()
+        vector = self._anderson.extrapolate(estimate.vector, image.vector)
+        guess = _admissible(problem, image, vector)
+        if problem.distribution == "histogram":
+            # Its likelihood is too flat to extrapolate that closely, so the step alone decides.
+            return guess, estimate.distance(image)
+        return guess, np.maximum(estimate.distance(image), estimate.distance(guess))
+
+    def next_grid(self, evaluation: Evaluation, plain: Estimate) -> Quadrature:
+        if not self._adapts_grid:
+            return self.grid
+        return suitable_grid(self._problem, plain, self.grid, evaluation.expectations)
+
+    def advance(
+        self,
+        evaluation: Evaluation,
+        guess: Estimate,
+        plain: Estimate,
+        grid: Quadrature,
+        *,
+        exact: bool,
+    ) -> None:
+        self._estimate, self._fallback, self._best = guess, plain, evaluation.log_posterior
+        if exact != self.exact or grid is not self.grid:
+            # The next likelihood is summed another way, and may differ a little for that alone.
+            self._best -= 1e-6 * abs(self._best)
+        self.grid, self.exact = grid, exact
+
+    def outcome(
+        self, evaluation: Evaluation, cycles: int, converged: bool, unsettled: Mask
+    ) -> Outcome:
+        return Outcome(
+            self._estimate,
+            evaluation.log_likelihood,
+            cycles,
+            converged,
+            standard_grid(self._estimate, self.grid),
+            evaluation.expectations,
+            unsettled,
+            tuple(self._shapes.p_values),
+        )
 
 
 def _log_prior(problem: Problem, estimate: Estimate, nodes: Array, pseudo: Array) -> float:
@@ -180,45 +249,3 @@ def _admissible(problem: Problem, image: Estimate, vector: Array) -> Estimate:
     has_curves = np.isfinite(guess.items.log_probabilities(np.zeros(1))).all()
     has_density = np.isfinite(sum(map(population_step.log_prior, guess.populations)))
     return guess if has_curves and has_density else image
-
-
-def _suitable_grid(
-    problem: Problem,
-    estimate: Estimate,
-    current: Quadrature | None,
-    expectations: Sequence[Expectations],
-) -> Quadrature:
-    """`current` if it resolves the sharpest posterior and holds the most extreme, else a better.
-
-    Equal spacing integrates a normal posterior with relative error 2 exp(-2 (pi sd / spacing)^2),
-    which is under 1e-4 at 1.4 standard deviations.
-    """
-    widest = 0.4
-    for sample, population in zip(problem.samples, estimate.populations, strict=True):
-        information = estimate.items.information(
-            population.mean + population.sd * np.arange(-3, 3.1, 0.5)
-        )
-        peak = max(information[block.rows].sum(axis=0).max() for block in sample.blocks)
-        # One steep item also needs nodes on its rise, however short the test.
-        steepest = np.abs(estimate.items.steepness()).max() * population.sd
-        precision = population.shape.sharpness + peak * population.sd**2
-        widest = min(widest, 1.4 / np.sqrt(precision), 1.4 / max(steepest, 1))
-    widest = max(widest, 0.02)
-    if current is None:
-        return Quadrature.standard_normal(0.88 * widest, 5.6)
-    spacing, reach = current.nodes[1] - current.nodes[0], current.nodes[-1]
-    cramped = reach < 12 and any(
-        _share_at_the_ends(population, e, reach) > 1e-6
-        for population, e in zip(estimate.populations, expectations, strict=True)
-    )
-    if spacing <= widest and not cramped:
-        return current
-    return Quadrature.standard_normal(min(spacing, 0.92 * widest), reach + 1.5 * cramped)
-
-
-def _share_at_the_ends(population: Population, e: Expectations, reach: float) -> float:
-    """Of the students, at the grid's ends or beyond. A histogram's own nodes never change."""
-    if isinstance(population.shape, Histogram):
-        return 0.0
-    beyond = population.shape.share_beyond(reach) if isinstance(population.shape, Smooth) else 0.0
-    return float(e.students[[0, -1]].sum() / e.students.sum()) + beyond

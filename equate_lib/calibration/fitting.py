@@ -106,8 +106,9 @@ def fit(
     remedies = {id: why for id, why in unearned_scores(layout, counts).items() if id not in fixed}
     constant = [id for id in remedies if np.count_nonzero(counts[layout.row[id]]) < 2]
     for id in constant:
-        item = layout.items[layout.row[id]]
-        free[layout.index([id])[0]] &= not item.model.ordered or item.model.slope == "shared"
+        model = layout.items[layout.row[id]].model
+        if model.ordered and model.slope != "shared":
+            free[layout.index([id])[0]] = False
 
     iterations = 0
     while True:
@@ -117,15 +118,7 @@ def fit(
         )
         outcome = _estimate(problem, start, options)
         iterations += outcome.iterations
-        # A limit too low to judge by says nothing against the items.
-        if outcome.converged or outcome.iterations == options.max_cycles < 200:
-            break
-        # When many items are still moving, it is the shape of the distribution that moves them.
-        if (
-            _is_shaped(outcome)
-            and outcome.iterations == options.max_cycles
-            and outcome.unsettled.mean() > 0.2
-        ):
+        if outcome.converged or not _items_are_to_blame(outcome, options.max_cycles):
             break
         slopes = layout.offsets[:-1]
         holdable = [item.model.ordered and item.model.slope == "free" for item in layout.items]
@@ -143,6 +136,17 @@ def fit(
     estimated = reached.items.select([id for id in layout.ids if id not in fixed])
     remedies = unsound_slopes(estimated, reached.populations[0]) | remedies
     return Fit(problem, replace(outcome, iterations=iterations), remedies, options, fixed)
+
+
+def _items_are_to_blame(outcome: Outcome, max_cycles: int) -> bool:
+    """For a fit that did not converge."""
+    if outcome.iterations < max_cycles:
+        return True
+    # A limit too low to judge by says nothing against the items.
+    if max_cycles < 200:
+        return False
+    # When many items are still moving, it is the shape of the distribution that moves them.
+    return not (_is_shaped(outcome) and outcome.unsettled.mean() > 0.2)
 
 
 def _is_shaped(outcome: Outcome) -> bool:

@@ -152,9 +152,8 @@ def _with_fit(
     estimates = so_far.estimates
     if fresh := [id for id in found.items.ids if id not in estimates.items]:
         fixed = estimates.select([id for id in found.items.ids if id not in fresh])
-        errors = errors_given(found.precision(), f"{method}:{form}", fixed)[
-            : len(found.items.values)
-        ]
+        errors = errors_given(found.precision(), f"{method}:{form}", fixed)
+        errors = errors[: len(found.items.values)]
         # Errors for a few items would pass for the errors of a table that has none.
         if len(estimates.items) and not estimates.errors.known:
             errors = Uncertainty.unknown(errors.size)

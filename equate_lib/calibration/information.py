@@ -1,5 +1,6 @@
 """Observed information of one group, by Louis's identity: complete less missing information."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from equate_lib.calibration import population_step
 from equate_lib.calibration.e_step import Expectations, joint_coefficients, to_posterior
 from equate_lib.calibration.sample import Chunk, ResponseBlock, Sample
 from equate_lib.models.items import ItemSet
+from equate_lib.responses import MISSING
 from equate_lib.scales import Population, Quadrature
 from equate_lib.uncertainty import root_of_inverse
 
@@ -87,6 +89,66 @@ def group_information(
     return ShapedInformation(GroupInformation(index, gradient, information), complete[2:, 2:])
 
 
+@dataclass(frozen=True)
+class ScoreChange:
+    """What one category of some items adds to a student's complete-data scores."""
+
+    rows: Integers  # of the parameters whose scores it changes
+    indicators: Integers  # for each of those, the indicator that says who gave that response
+    by_node: Array  # (row, node)
+
+
+@dataclass(frozen=True)
+class CompleteScores:
+    """The derivatives of a student's log-likelihood, were the student's theta known."""
+
+    values: Integers  # the items' parameters, as positions among all values; the group's follow
+    lowest: Array  # (parameter, node), for a student with category 0 on every item
+    changes: list[ScoreChange]
+
+    @classmethod
+    def of(
+        cls, block: ResponseBlock, items: ItemSet, nodes: Array, population_scores: Array
+    ) -> "CompleteScores":
+        # The indicator of each item's categories, and last of its being missing; 0 if it has none.
+        indicator = np.zeros((len(items), items.layout.width + 1), int)
+        numbers = np.arange(1, len(block.column_rows) + 1)
+        indicator[block.column_rows, block.column_categories] = numbers
+        values, lowest, changes = np.empty(0, int), [], []
+        for alike in items.layout.blocks:
+            shown = np.isin(alike.rows, block.rows)
+            if not shown.any():
+                continue
+            dlog = alike.model.dlog_dparams(items.values[alike.index[shown]], nodes)
+            # A constant has no covariance, and would only bring rounding error.
+            dlog = dlog - dlog[:, len(nodes) // 2, None]
+            indicators, at_zero = indicator[alike.rows[shown]], dlog[:, :, 0]
+            for k in range(1, alike.categories):
+                changes.append(
+                    _score_change(len(values), indicators[:, k], dlog[:, :, k] - at_zero)
+                )
+            if (missing := indicators[:, MISSING]).any():
+                undone = -at_zero * (missing > 0)[:, None, None]
+                changes.append(_score_change(len(values), missing, undone))
+            lowest.append(_by_parameter(at_zero))
+            values = np.append(values, alike.index[shown])
+        return cls(values, np.vstack([*lowest, population_scores]).astype(np.float32), changes)
+
+
+def _by_parameter(table: Array) -> Array:
+    """From (item, node, parameter) to (parameter of any item, node)."""
+    return table.transpose(0, 2, 1).reshape(-1, table.shape[1])
+
+
+def _score_change(first_row: int, indicators: Integers, change: Array) -> ScoreChange:
+    """From each item's indicator and its (item, node, parameter) change."""
+    by_node = _by_parameter(change)
+    # Most of these rows are zero in the divide-by-total models.
+    live = np.flatnonzero(np.abs(by_node).max(axis=1) > 1e-9)
+    of_rows = np.repeat(indicators, change.shape[2])
+    return ScoreChange(first_row + live, of_rows[live], by_node[live].astype(np.float32))
+
+
 def _missing_information(
     sample: Sample, block: ResponseBlock, items: ItemSet, grid: Quadrature, population_scores: Array
 ) -> tuple[Integers, Array]:
@@ -96,76 +158,43 @@ def _missing_information(
     so its covariance is a short series in the polynomials that are orthonormal under the
     student's posterior, and each term is two matrix products.
     """
-    coefficients = joint_coefficients(block, items.log_probabilities(grid.nodes), grid).astype(
-        np.float32
-    )
-    # The indicator column of each item's categories. Those of category 0 are appended.
-    column = np.zeros((len(items), items.layout.width + 1), int)
-    column[block.column_rows, block.column_categories] = np.arange(1, len(block.column_rows) + 1)
-    # For each model block: the values, indicator rows (category, item), and the score's
-    # dependence on theta for category 0 and for each indicator.
-    parts, values = [], []
-    for kind in items.layout.blocks:
-        shown = np.isin(kind.rows, block.rows)
-        if shown.any():
-            dlog = kind.model.dlog_dparams(items.values[kind.index[shown]], grid.nodes)
-            # A constant has no covariance, and would only bring rounding error.
-            dlog = dlog - dlog[:, len(grid.nodes) // 2, None]
-            columns = column[kind.rows[shown]]
-            lowest = dlog[:, :, 0]
-            changes = [(columns[:, k], dlog[:, :, k] - lowest) for k in range(1, kind.categories)]
-            if columns[:, -1].any():
-                changes.append((columns[:, -1], -lowest * (columns[:, -1] > 0)[:, None, None]))
-            parts.append((lowest, changes))
-            values.append(kind.index[shown].ravel())
+    log_curves = items.log_probabilities(grid.nodes)
+    coefficients = joint_coefficients(block, log_curves, grid).astype(np.float32)
+    scores = CompleteScores.of(block, items, grid.nodes, population_scores)
+    shape = len(scores.lowest), len(scores.lowest)
 
-    def by_value(table: Array) -> Array:
-        return table.transpose(0, 2, 1).reshape(-1, table.shape[1])
-
-    constant = np.vstack([*(by_value(lowest) for lowest, _ in parts), population_scores]).astype(
-        np.float32
-    )
-    terms, start = [], 0
-    for lowest, changes in parts:
-        for columns, change in changes:
-            table = by_value(change)
-            # Most of these rows are zero in the divide-by-total models.
-            live = np.flatnonzero(np.abs(table).max(axis=1) > 1e-9)
-            terms.append(
-                (
-                    start + live,
-                    np.repeat(columns, change.shape[2])[live],
-                    table[live].astype(np.float32),
-                )
-            )
-        start += lowest.shape[0] * lowest.shape[2]
-    nodes = grid.nodes.astype(np.float32)[:, None]
-
-    def work(chunk: Chunk) -> Array:
+    def of_chunk(chunk: Chunk) -> Array:
         indicators = chunk.indicators.astype(np.float32)
         posterior = coefficients @ indicators
         to_posterior(posterior)
-        chosen = [indicators[columns] for _, columns, _ in terms]
-        total, first = np.zeros((len(constant), len(constant))), 0.0
-        previous = 0 * posterior
-        current = np.ones_like(posterior)
-        weighted = posterior
-        norm = np.float32(0)
-        for _ in range(MOST_TERMS):
-            # Stieltjes's recurrence, for every student at once.
-            following = (nodes - (weighted * current).T @ nodes[:, 0]) * current - norm * previous
-            weighted = posterior * following
-            norm = np.sqrt(np.einsum("qn,qn->n", weighted, following)) + np.float32(1e-6)
-            previous, current, weighted = current, following / norm, weighted / norm
-            scores = constant @ weighted
-            for (rows, _, table), indicator in zip(terms, chosen, strict=True):
-                scores[rows] += (table @ weighted) * indicator
-            term = scores @ scores.T
+        gave = [indicators[change.indicators] for change in scores.changes]
+        total, first = np.zeros(shape), 0.0
+        for polynomial in _weighted_polynomials(grid.nodes, posterior):
+            projections = scores.lowest @ polynomial
+            for change, students in zip(scores.changes, gave, strict=True):
+                projections[change.rows] += (change.by_node @ polynomial) * students
+            term = projections @ projections.T
             total += term
             first = first or float(np.trace(term))
             if np.trace(term) <= NEGLIGIBLE_TERM * first:
                 break
         return total
 
-    missing = sum(sample.map(work, block), np.zeros((len(constant), len(constant))))
-    return np.concatenate([np.empty(0, int), *values]), missing
+    return scores.values, sum(sample.map(of_chunk, block), np.zeros(shape))
+
+
+def _weighted_polynomials(nodes: Array, posterior: Array) -> Iterator[Array]:
+    """(node, person): each student's orthonormal polynomials from degree 1, times the posterior.
+
+    They come from the three-term recurrence, for every student at once.
+    """
+    theta = nodes.astype(np.float32)
+    previous, current = np.zeros_like(posterior), np.ones_like(posterior)
+    weighted, norm = posterior, np.float32(0)
+    for _ in range(MOST_TERMS):
+        centre = (weighted * current).T @ theta
+        following = (theta[:, None] - centre) * current - norm * previous
+        weighted = posterior * following
+        norm = np.sqrt(np.einsum("qn,qn->n", weighted, following)) + np.float32(1e-6)
+        previous, current, weighted = current, following / norm, weighted / norm
+        yield weighted

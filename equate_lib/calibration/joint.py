@@ -41,15 +41,13 @@ class ScoreGroups:
             raise EstimationError(
                 "Every student has a zero or a perfect score, so nothing can be estimated."
             )
-        group = np.unique((responses.patterns() * most.max() + total)[finite], return_inverse=True)[
-            1
-        ]
+        items_and_score = responses.patterns() * most.max() + total
+        _, group = np.unique(items_and_score[finite], return_inverse=True)
         size, width = group.max() + 1, layout.width + 1
         counts = np.zeros((len(layout.items), size, layout.width))
         for row, column in zip(rows, responses.take(finite).categories.T, strict=True):
-            counts[row] = np.bincount(group * width + column + 1, minlength=size * width).reshape(
-                size, width
-            )[:, 1:]
+            cells = np.bincount(group * width + column + 1, minlength=size * width)
+            counts[row] = cells.reshape(size, width)[:, 1:]
         return cls(np.bincount(group).astype(float), counts)
 
     def information(self, items: ItemSet, theta: Array) -> Array:

@@ -41,7 +41,7 @@ class Prior:
             else:
                 y, dy = np.log(x / (1 - x)), 1 / (x * (1 - x))
             # Multiplying a normal density in log a by 1/a moves its centre by the variance.
-            centre = self.first - self.second**2 * (self.family == "lognormal")
+            centre = self.first - self.second**2 if self.family == "lognormal" else self.first
             z = (y - centre) / self.second
             return -0.5 * z**2, -z * dy / self.second, (dy / self.second) ** 2
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Integers, Mask, ratio
+from equate_lib.arrays import Array, Integers, Mask, ratio
 from equate_lib.classical.item_statistics import describe
 from equate_lib.classical.key_check import answer_statistics, is_clear
 from equate_lib.config.settings import Flags
@@ -40,8 +40,11 @@ def model_counts(form: Form) -> str:
 
 
 def _outline(test: Test, form: Form) -> dict[str, Any]:
-    sources = ["responses"] * form.has_responses + ["parameters"] * (form.given is not None)
-
+    sources = []
+    if form.has_responses:
+        sources.append("responses")
+    if form.given is not None:
+        sources.append("parameters")
     return {
         "form": form.name,
         "year": test.years[form.name] or np.nan,
@@ -54,59 +57,54 @@ def _outline(test: Test, form: Form) -> dict[str, Any]:
 
 
 def _describe_form(test: Test, form: Form, students: Students) -> Tables:
-    sample, entries = students.sample(), list(form.entries.values())
-    weights = np.array([entry.weight * entry.counts for entry in entries])
+    sample, entries, fewest = students.sample(), list(form.entries.values()), test.config.min_cell
+    weights = np.array([entry.weight if entry.counts else 0.0 for entry in entries])
     items, figures = describe(sample.scores(entries), weights, sample.raw)
     items.loc[[entry.item.points is None for entry in entries], "mean":] = np.nan
+    checks, options = _check_answers(sample, entries, weights, items, test.config.flags)
+    items = pd.concat([items, checks], axis=1)
     if not weights.any():
         figures = dict.fromkeys(figures, np.nan)
-    checks, options = [], []
-    for entry, weight, row in zip(entries, weights, items.to_dict("records"), strict=True):
-        table = score_table(entry)
-        points = np.append(table[: len(entry.answers)], table[-len(Code) :])
-        answers = answer_statistics(
-            sample.answers[sample.items.index(entry.item.id)], points, sample.raw, weight
-        )
-        checks.append(_check(entry, row, answers, points, test.config.flags))
-        if entry.has_options:
-            own = answers[: len(entry.answers)]
-            options.append(
-                labelled(
-                    own[["share", "r"]],
-                    item=entry.item.id,
-                    option=[x.upper() for x in entry.answers],
-                    is_key=points[: len(own)] > 0,
-                )
-            )
-    items = pd.concat([items, pd.DataFrame(checks)], axis=1)
     # With so few students, a mean or a share is as good as a record.
-    if len(sample) < test.config.min_cell:
-        figures, options = dict.fromkeys(figures, np.nan), []
-    items.loc[
-        items["n"] < test.config.min_cell,
-        [*items.loc[:, "n":"alpha_if_dropped"], "p", *(c.name.lower() for c in CODES)],
-    ] = np.nan
+    if len(sample) < fewest:
+        figures, options = dict.fromkeys(figures, np.nan), pd.DataFrame()
+    telling = [*items.loc[:, "n":"alpha_if_dropped"], "p", *(code.name.lower() for code in CODES)]
+    items.loc[items["n"] < fewest, telling] = np.nan
     too_few = Roster.of(form, students, test.config.scoring.min_items).too_few_items()
+    form_statistics = {
+        "n": len(sample),
+        **figures,
+        "n_scored": int((~too_few).sum()),
+        "n_too_few_items": int(too_few.sum()),
+        "items": int((weights > 0).sum()),
+    }
     return {
-        "form_statistics": pd.DataFrame(
-            [
-                {
-                    "n": len(sample),
-                    **figures,
-                    "n_scored": int((~too_few).sum()),
-                    "n_too_few_items": int(too_few.sum()),
-                    "items": int((weights > 0).sum()),
-                }
-            ]
-        ),
+        "form_statistics": pd.DataFrame([form_statistics]),
         "item_statistics": items,
-        "options": stacked(options),
+        "options": options,
         "exclusions": _exclusions(students),
         "make_up": stacked(
-            _make_up(name, group, ~too_few, students.in_sample, test.config.min_cell)
+            _make_up(name, group, ~too_few, students.in_sample, fewest)
             for name, group in students.groups.items()
         ),
     }
+
+
+def _check_answers(
+    sample: Students, entries: list[FormItem], weights: Array, items: pd.DataFrame, limits: Flags
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row of flags for each item, and a row of statistics for each option."""
+    checks, options = [], []
+    for entry, weight, row in zip(entries, weights, items.to_dict("records"), strict=True):
+        table, count = score_table(entry), len(entry.answers)
+        points = np.append(table[:count], table[-len(Code) :])
+        given = sample.answers[sample.items.index(entry.item.id)]
+        answers = answer_statistics(given, points, sample.raw, weight)
+        checks.append(_check(entry, row, answers, points, limits))
+        if entry.has_options:
+            labels = {"option": [x.upper() for x in entry.answers], "is_key": points[:count] > 0}
+            options.append(labelled(answers[:count][["share", "r"]], item=entry.item.id, **labels))
+    return pd.DataFrame(checks), stacked(options)
 
 
 def _check(

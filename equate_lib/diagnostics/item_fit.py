@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from equate_lib.arrays import Array
-from equate_lib.calibration.e_step import e_step
+from equate_lib.arrays import Array, Mask
+from equate_lib.calibration.e_step import Expectations, e_step
 from equate_lib.calibration.sample import Sample
 from equate_lib.calibration.separate import FEWEST_STUDENTS, SeparateCalibration
 from equate_lib.classical.correlations import first_eigenvalues
 from equate_lib.config.settings import Flags
+from equate_lib.design import Form
 from equate_lib.diagnostics.curve_fit import rmsd, score_curves
-from equate_lib.diagnostics.residuals import residual_fit
+from equate_lib.diagnostics.residuals import ResidualFit, residual_fit
 from equate_lib.diagnostics.summed_fit import s_x2
 from equate_lib.equating import Test
 from equate_lib.models.items import ItemSet
@@ -35,73 +36,75 @@ def assess_fit(test: Test, calibrations: Mapping[str, SeparateCalibration]) -> T
 
 def _assess(test: Test, name: str, calibration: SeparateCalibration) -> Tables:
     form, settings, population = test.forms[name], test.config.calibration, calibration.population
-    entries = [
-        e
-        for id, e in form.entries.items()
-        if id in calibration.estimates.items and e.role != "unscored"
-    ]
-    items = calibration.estimates.items.select([entry.item.id for entry in entries])
+    estimated = calibration.estimates.items
+    entries = [e for id, e in form.entries.items() if id in estimated and e.role != "unscored"]
+    items = estimated.select([entry.item.id for entry in entries])
     responses = test.sample(name, entries)
     # Field-test items are judged against abilities and scores that they had no part in.
     operational = np.array([entry.sets_scale for entry in entries])
     core = items.select([entry.item.id for entry in entries if entry.sets_scale])
-    whole = Sample.of(responses, items.layout, test.threads)
-    sample = (
-        whole
-        if operational.all()
-        else Sample.of(responses.select(core.ids), core.layout, test.threads)
-    )
+    sample = core_sample = Sample.of(responses, items.layout, test.threads)
+    if not operational.all():
+        core_sample = Sample.of(responses.select(core.ids), core.layout, test.threads)
 
-    theta = abilities(
-        sample, core, population, "ml" if settings.estimator == "jml" else settings.fit_ability
-    )[0]
+    estimator = "ml" if settings.estimator == "jml" else settings.fit_ability
+    theta, _ = abilities(core_sample, core, population, estimator)
     residuals = residual_fit(responses, items, theta)
-    expectations = e_step(
-        whole, items, population.place(Quadrature.standard_normal(0.2, 5)), np.float32
-    )
+    grid = population.place(Quadrature.standard_normal(0.2, 5))
+    expectations = e_step(sample, items, grid, np.float32)
     summed = np.full((2, len(items)), np.nan)
-    estimated = np.array([len(core[i.id][1]) - (i.model.slope != "free") for i in core.items])
-    given = np.array([form.given is not None and id in form.given for id in core.ids])
-    summed[:, operational] = s_x2(sample.responses, core, population.place(), estimated * ~given)
+    free = _free_parameters(core, form)
+    summed[:, operational] = s_x2(core_sample.responses, core, population.place(), free)
 
+    core_q3 = residuals.q3[np.ix_(operational, operational)]
+    mean_q3 = pd.Series(np.where(np.eye(len(core), dtype=bool), np.nan, core_q3).ravel()).mean()
+    table = _fit_table(items, residuals, summed, expectations, mean_q3)
+    table["flags"] = _flags(table, test.config.flags, expectations.counts.sum(axis=(1, 2)))
+    drawn = table["flags"].str.contains("fit|curve") | table["item"].isin(calibration.remedies)
+    return {
+        "item_fit": table,
+        "form_fit": _form_fit(core, population, core_q3, mean_q3),
+        "fit_curves": _curves(items, expectations, drawn.to_numpy(), max(test.config.min_cell, 5)),
+    }
+
+
+def _free_parameters(items: ItemSet, form: Form) -> Array:
+    """(item,): how many parameters of its own each item had estimated from the form's students."""
+    counts = np.diff(items.layout.offsets).astype(float)
+    counts[[item.model.slope != "free" for item in items.items]] -= 1
+    counts[[id in (form.given or ()) for id in items.ids]] = 0
+    return counts
+
+
+def _fit_table(
+    items: ItemSet, residuals: ResidualFit, summed: Array, e: Expectations, mean_q3: float
+) -> pd.DataFrame:
+    statistic, df = summed
     q3 = pd.DataFrame(residuals.q3, items.ids, items.ids).mask(np.eye(len(items), dtype=bool))
-    mean_q3 = pd.Series(q3.loc[operational, operational].to_numpy().ravel()).mean()
-    above_mean = (q3 - mean_q3).fillna(-np.inf)
-    table = pd.DataFrame(
+    return pd.DataFrame(
         {
             "item": items.ids,
             "infit": residuals.infit,
             "outfit": residuals.outfit,
-            "s_x2": summed[0],
-            "df": summed[1],
-            "p": special.chdtrc(summed[1], summed[0]),
-            "rmsd": rmsd(items, expectations),
+            "s_x2": statistic,
+            "df": df,
+            "p": special.chdtrc(df, statistic),
+            "rmsd": rmsd(items, e),
             "q3": q3.max().to_numpy() - mean_q3,
-            "q3_with": above_mean.idxmax().to_numpy(),
+            "q3_with": (q3 - mean_q3).fillna(-np.inf).idxmax().to_numpy(),
         }
     )
-    table["flags"] = _flags(table, test.config.flags, expectations.counts.sum(axis=(1, 2)))
-    observed, expected = score_curves(items, expectations, max(test.config.min_cell, 5))
-    curves = (
+
+
+def _curves(items: ItemSet, e: Expectations, drawn: Mask, fewest: int) -> pd.DataFrame:
+    observed, expected = score_curves(items, e, fewest)
+    return stacked(
         pd.DataFrame(
-            {
-                "item": items.ids[row],
-                "theta": expectations.nodes,
-                "observed": observed[row],
-                "expected": expected[row],
-            }
+            {"item": id, "theta": e.nodes, "observed": observed[row], "expected": expected[row]}
         )
-        for row in np.flatnonzero(
-            table["flags"].str.contains("fit|curve") | table["item"].isin(calibration.remedies)
-        )
+        for row, id in enumerate(items.ids)
+        if drawn[row]
     )
-    return {
-        "item_fit": table,
-        "form_fit": _form_fit(
-            core, population, residuals.q3[np.ix_(operational, operational)], mean_q3
-        ),
-        "fit_curves": stacked(curves),
-    }
 
 
 def _flags(table: pd.DataFrame, limits: Flags, students: Array) -> list[str]:

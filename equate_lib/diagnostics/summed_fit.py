@@ -60,7 +60,7 @@ def _by_merged_scores(observed: Array, expected: Array) -> tuple[float, int]:
 
 
 def _by_merged_categories(observed: Array, expected: Array) -> tuple[float, int]:
-    """Kang and Chen's form for polytomous items: join neighbouring categories at each score."""
+    """For polytomous items: join neighbouring categories at each score."""
     roomy = expected.min(axis=1) >= SMALLEST_EXPECTED
     statistic = float((np.square(observed - expected)[roomy] / expected[roomy]).sum())
     freedom = int(roomy.sum()) * (expected.shape[1] - 1)

@@ -18,25 +18,14 @@ from equate_lib.tables import Tables, labelled, stacked
 
 
 def convert_scores(test: Test, screening: Screening, links: Links) -> Tables:
-    base, frames = test.forms[test.config.base], []
+    frames = []
     for form in list(test.forms.values())[1:]:
         for versions, ids in booklet_groups(form):
-            parts = []
-            for method, solution in links.solutions.items():
-                if form.name in solution.forms and (
-                    method == links.official or not form.pre_equated
-                ):
-                    new = solution.forms[form.name]
-                    reference = (
-                        new
-                        if form.pre_equated and test.config.link_target(form.name) == base.name
-                        else solution.forms[base.name]
-                    )
-                    label = "pre_equated" if form.pre_equated else method
-                    parts += [
-                        labelled(x, method=label)
-                        for x in _by_model(test, form, ids, new, reference)
-                    ]
+            parts = [
+                labelled(conversion, method=method)
+                for method, linked, reference in _pairs(test, links, form)
+                for conversion in _by_model(test, form, ids, linked, reference)
+            ]
             parts += classical_conversions(test, screening, form, ids)
             frames += [
                 labelled(part, form=form.name).assign(version=version.upper())
@@ -46,20 +35,34 @@ def convert_scores(test: Test, screening: Screening, links: Links) -> Tables:
     return {"conversion": stacked(frames)}
 
 
+def _pairs(test: Test, links: Links, form: Form) -> list[tuple[str, LinkedForm, LinkedForm]]:
+    """Each method that linked the form, with the form and the base as that method has them."""
+    base = test.config.base
+    if form.pre_equated:
+        banked = links.forms[form.name]
+        from_base = test.config.link_target(form.name) == base
+        return [("pre_equated", banked, banked if from_base else links.forms[base])]
+    return [
+        (method, solution.forms[form.name], solution.forms[base])
+        for method, solution in links.solutions.items()
+        if form.name in solution.forms
+    ]
+
+
 def _scored(form: Form, ids: tuple[str, ...], linked: LinkedForm) -> Estimates:
     own = linked.estimates.select(ids)
     return Estimates(form.scored_items(ids, own.items), own.errors)
 
 
 def _by_model(
-    test: Test, form: Form, ids: tuple[str, ...], placed: LinkedForm, reference: LinkedForm
+    test: Test, form: Form, ids: tuple[str, ...], linked: LinkedForm, reference: LinkedForm
 ) -> Iterator[pd.DataFrame]:
-    new, base_form = _scored(form, ids, placed), test.forms[test.config.base]
+    new, base_form = _scored(form, ids, linked), test.forms[test.config.base]
     raw, curve = RawScale.of(new.items.layout).scores, TestCurve.of(new.items)
     theta = curve.invert(raw)
     table = pd.DataFrame({"kind": "true_score", "raw": raw, "theta": theta, "equated": np.nan})
     # A pool of items has no raw score to equate to; a base with versions is taken at its first.
-    if not (base_ids := next(iter(base_form.booklets().values()), ())):
+    if not (base_ids := base_form.first_booklet()):
         yield table
         return
     base, inside = _scored(base_form, base_ids, reference), ~np.isnan(theta)
@@ -70,7 +73,7 @@ def _by_model(
         table.loc[inside, column] = errors.only(anchors=anchors).standard_errors()
     yield table
     population = synthetic_population(
-        placed.population, reference.population, test.config.scoring.new_weight
+        linked.population, reference.population, test.config.scoring.new_weight
     )
     yield pd.DataFrame(
         {

@@ -1,5 +1,7 @@
 """Conversions that do not rest on IRT, from the two groups' total and anchor scores."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -17,75 +19,64 @@ from equate_lib.scoring.summed import RawScale
 MOST_CLASSICAL_SCORES = 500
 
 
+# A form with the scored items of one of its versions.
+Side = tuple[Form, tuple[str, ...]]
+
+
 def classical_conversions(
     test: Test, screening: Screening, form: Form, ids: tuple[str, ...]
 ) -> list[pd.DataFrame]:
     """Where this form and the base both have responses, and share anchors directly."""
-    base = test.forms[test.config.base]
-    base_ids = next(iter(base.booklets().values()), ())
-    if not (
-        base_ids
-        and base.has_responses
-        and form.has_responses
-        and test.config.link_target(form.name) == base.name
-    ):
+    base, settings = test.forms[test.config.base], test.config.scoring
+    direct = test.config.link_target(form.name) == base.name
+    if not (direct and base.first_booklet() and base.has_responses and form.has_responses):
         return []
-    sides = ((form, ids), (base, base_ids))
-    # Only anchors that every student met can make an anchor score.
-    anchors = [
-        id
-        for id in screening.used[form.name]
-        if all(
-            id in f.entries
-            and f.entries[id].item.points
-            and (f.entries[id].versions is None or id in own)
-            for f, own in sides
-        )
-    ]
-    internal = [
-        id
-        for id in anchors
-        if all(id in own and f.entries[id].weight == form.entries[id].weight for f, own in sides)
-    ]
-    anchors = max(internal, [id for id in anchors if id not in ids and id not in base_ids], key=len)
-    scales = [
-        RawScale.of(Layout(tuple(f.entries[id].weighted() for id in own))) for f, own in sides
-    ]
-    if (
-        not anchors
-        or scales[0].unit != scales[1].unit
-        or max(x.step_count for x in scales) > MOST_CLASSICAL_SCORES
-    ):
+    new_side, base_side = (form, ids), (base, base.first_booklet())
+    anchors, internal = _anchor_test(screening.used[form.name], new_side, base_side)
+    new_scale, base_scale = _raw_scale(*new_side), _raw_scale(*base_side)
+    too_fine = max(new_scale.step_count, base_scale.step_count) > MOST_CLASSICAL_SCORES
+    if not anchors or new_scale.unit != base_scale.unit or too_fine:
         return []
     # An internal anchor score is part of the total, and so is counted in the total's units.
-    weights = np.rint(
-        [form.entries[id].weight / scales[0].unit if anchors is internal else 1 for id in anchors]
-    ).astype(int)
-    tables = [
-        _frequencies(test, f, own, anchors, weights, scale)
-        for (f, own), scale in zip(sides, scales, strict=True)
-    ]
-    if min(table.sum() for table in tables) < FEWEST_STUDENTS:
+    in_units = [form.entries[id].weight / new_scale.unit if internal else 1 for id in anchors]
+    weights = np.rint(in_units).astype(int)
+    new_counts = _frequencies(test, *new_side, anchors, weights, new_scale)
+    base_counts = _frequencies(test, *base_side, anchors, weights, base_scale)
+    if min(new_counts.sum(), base_counts.sum()) < FEWEST_STUDENTS:
         return []
-    settings = test.config.scoring
-    found = neat_conversions(
-        *tables,
-        internal=anchors is internal,
+    conversions = neat_conversions(
+        new_counts,
+        base_counts,
+        internal=internal,
         new_weight=settings.new_weight,
         degree=settings.smoothing_degree or None,
         extrapolate=settings.extrapolate,
     )
-    return [
-        pd.DataFrame(
-            {
-                "method": "classical",
-                "kind": kind,
-                "raw": scales[0].scores,
-                "equated": scales[1].lowest + scales[1].unit * x[scales[0].attainable],
-            }
-        )
-        for kind, x in found.items()
-    ]
+    frames = []
+    for kind, steps in conversions.items():
+        equated = base_scale.lowest + base_scale.unit * steps[new_scale.attainable]
+        columns = {"method": "classical", "kind": kind, "raw": new_scale.scores, "equated": equated}
+        frames.append(pd.DataFrame(columns))
+    return frames
+
+
+def _anchor_test(used: Sequence[str], new: Side, base: Side) -> tuple[list[str], bool]:
+    """The internal anchors or, if they are more, the external ones; and whether it is the first."""
+
+    def met_by_everyone(id: str, form: Form, scored: tuple[str, ...]) -> bool:
+        entry = form.entries.get(id)
+        return bool(entry and entry.item.points and (entry.versions is None or id in scored))
+
+    (new_form, new_ids), (base_form, base_ids) = new, base
+    usable = [id for id in used if met_by_everyone(id, *new) and met_by_everyone(id, *base)]
+    in_both = [id for id in usable if id in new_ids and id in base_ids]
+    internal = [id for id in in_both if new_form.entries[id].weight == base_form.entries[id].weight]
+    external = [id for id in usable if id not in new_ids and id not in base_ids]
+    return (external, False) if len(external) > len(internal) else (internal, True)
+
+
+def _raw_scale(form: Form, ids: tuple[str, ...]) -> RawScale:
+    return RawScale.of(Layout(tuple(form.entries[id].weighted() for id in ids)))
 
 
 def _frequencies(

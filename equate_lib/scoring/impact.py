@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array, Integers, Mask, ratio
+from equate_lib.arrays import Array, Integers, ratio
 from equate_lib.design import Students, group_codes
 from equate_lib.equating import Test
 from equate_lib.results.suppression import hidden_cells, hidden_cumulative, hidden_table
@@ -26,9 +26,10 @@ def level_counts(levels: Integers, standards: Standards) -> Integers:
     return np.bincount(levels, minlength=len(standards.levels) + 1)[:-1]
 
 
-def percent_reaching(counts: Integers, hidden: Mask) -> Array:
+def percent_reaching(counts: Integers, fewest: int) -> Array:
     """(cut,): at or above each cut, unless that would give away a hidden level."""
     percent = ratio(100 * counts[::-1].cumsum()[-2::-1], counts.sum())
+    hidden = hidden_cells(counts, fewest, ordered=True)
     return np.where(hidden_cumulative(hidden), np.nan, percent)
 
 

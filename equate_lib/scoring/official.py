@@ -8,7 +8,6 @@ import pandas as pd
 from equate_lib.arrays import Array
 from equate_lib.equating import Test
 from equate_lib.linking.linked_forms import LinkedForm, Links, Screening
-from equate_lib.results.suppression import hidden_cells
 from equate_lib.scoring.booklets import (
     Booklet,
     Roster,
@@ -39,46 +38,47 @@ def score_forms(
     test: Test, screening: Screening, links: Links, history: History
 ) -> tuple[Tables, dict[str, pd.DataFrame]]:
     """The shareable tables, and for each form a row for each student."""
-    standards, parts, records = stated_standards(test.config), [], {}
-    base = screening.calibrations[test.config.base]
+    standards, base = stated_standards(test.config), test.config.base
     # Last year's scores came from the base's own parameters, whatever method is official now.
-    linked_forms = {**links.forms, test.config.base: LinkedForm(base.estimates, base.population)}
-    theta = _plot_range(linked_forms)
+    linked_forms = {**links.forms, base: LinkedForm.base(screening.calibrations[base])}
+    plot_theta = _plot_range(linked_forms)
+    parts, records = [], {}
     for name, form in test.forms.items():
-        linked, roster = linked_forms[name], None
-        reaching: Array = np.full(len(standards.cuts), np.nan)
-        tables = booklets(form, linked, standards)
-        own: Tables = {
-            "score_table": stacked(
-                x.table.assign(version=v.upper()) for x in tables for v in x.versions
-            ),
-            "curves": stacked(_curves(x, theta, standards) for x in tables[:1]),
-        }
+        linked = linked_forms[name]
+        scored = booklets(form, linked, standards)
+        tables = _score_tables(scored, plot_theta, standards)
+        roster, reaching = None, np.full(len(standards.cuts), np.nan)
         if students := test.students.get(name):
             roster = Roster.of(form, students, test.config.scoring.min_items)
-            scores = roster.theta(tables, standards)
-            csem = roster.csem(tables, scores, standards)
+            theta = roster.theta(scored, standards)
+            csem = roster.csem(scored, theta, standards)
             ability = pattern_abilities(test, form, linked)
             ability[:, roster.too_few_items()] = np.nan
-            records[name] = student_records(test, form, scores, csem, ability, standards)
-            own["abilities"] = _distribution(ability[0], theta, test.config.min_cell)
-            if standards.cuts and tables:
-                levels = level_numbers(scores, standards)
-                own["impact"] = impact_table(students, levels, standards, test.config.min_cell)
-                counts = level_counts(levels, standards)
-                reaching = percent_reaching(
-                    counts, hidden_cells(counts, test.config.min_cell, ordered=True)
-                )
+            records[name] = student_records(test, form, theta, csem, ability, standards)
+            tables["abilities"] = _distribution(ability[0], plot_theta, test.config.min_cell)
+            if standards.cuts and scored:
+                levels, fewest = level_numbers(theta, standards), test.config.min_cell
+                tables["impact"] = impact_table(students, levels, standards, fewest)
+                reaching[:] = percent_reaching(level_counts(levels, standards), fewest)
         if standards.cuts:
-            own["cuts"] = stacked(_cuts(x, linked, standards, reaching) for x in tables)
-        part = {
-            key: labelled(frame, form=name, year=test.years[name] or np.nan)
-            for key, frame in own.items()
-        }
+            tables["cuts"] = stacked(_cuts(x, linked, standards, reaching) for x in scored)
+        year = test.years[name] or np.nan
+        tables = {key: labelled(frame, form=name, year=year) for key, frame in tables.items()}
         if standards.cuts and name in test.linked_forms:
-            part["sensitivity"] = sensitivity(test, screening, links, form, roster, standards)
-        parts.append(part)
+            tables["sensitivity"] = sensitivity(test, screening, links, form, roster, standards)
+        parts.append(tables)
     return _over_time(test, gathered(parts), history), records
+
+
+def _score_tables(scored: Sequence[Booklet], plot_theta: Array, standards: Standards) -> Tables:
+    """Every version's score table, and the first one's curves."""
+    by_version = [
+        booklet.table.assign(version=version.upper())
+        for booklet in scored
+        for version in booklet.versions
+    ]
+    curves = _curves(scored[0], plot_theta, standards) if scored else pd.DataFrame()
+    return {"score_table": stacked(by_version), "curves": curves}
 
 
 def _over_time(test: Test, tables: Tables, history: History) -> Tables:

@@ -66,7 +66,7 @@ class TestCurve:
 
 
 def true_score_equivalents(new: TestCurve, base: ItemSet, raw: Array, theta: Array) -> Array:
-    """The base form's true score at the theta of each new raw score; both on one scale.
+    """(score,): T_base(theta), where T_new(theta) is the new raw score; both on one scale.
 
     Scores with no theta lie on straight lines: from the lowest scores to the two chance scores,
     and likewise up to the two highest scores.

@@ -1,11 +1,13 @@
 """Whether the anchors that remain still stand for the form."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
+import pandas as pd
 
 from equate_lib.arrays import ratio
+from equate_lib.config.settings import AnchorSetChecks
 from equate_lib.design import Form, FormItem
 from equate_lib.linking.anchors import Anchors
 from equate_lib.screening.drift import slopes_and_difficulties
@@ -14,7 +16,7 @@ from equate_lib.screening.drift import slopes_and_difficulties
 def describe_set(linked: Anchors, form: Form, target: Form) -> dict[str, float]:
     """NaN where the map or the models do not give what a figure needs."""
     anchors = [form.entries[id] for id in linked.ids]
-    booklet = next(iter(form.booklets().values()), ())
+    booklet = form.first_booklet()
     anchor_points, form_points = _points(anchors), _points(form.entries[id] for id in booklet)
     # A matrix-sampled anchor counts as often as it is given.
     given = [len(entry.versions or form.versions) / len(form.versions) for entry in anchors]
@@ -44,6 +46,25 @@ def describe_set(linked: Anchors, form: Form, target: Form) -> dict[str, float]:
         "content_gap": max(gaps, default=np.nan),
         "position_shift": max(moves, default=np.nan),
     }
+
+
+def check_set(figures: Mapping[str, float], limits: AnchorSetChecks) -> pd.DataFrame:
+    """Each figure that is known, beside its limits."""
+    ranges = {
+        "count": (limits.count, np.nan),
+        "share": (limits.share, np.nan),
+        "correlation": (limits.correlation, np.nan),
+        "sd_ratio": limits.sd_ratio,
+        "content_gap": (np.nan, limits.content_gap),
+        "position_shift": (np.nan, limits.position_shift),
+    }
+    table = pd.DataFrame(
+        [(check, x, *ranges[check]) for check, x in figures.items()],
+        columns=["check", "value", "lowest", "highest"],
+    ).dropna(subset="value")
+    too_low = table["value"] < table["lowest"] - 1e-9
+    too_high = table["value"] > table["highest"] + 1e-9
+    return table.assign(met=~(too_low | too_high))
 
 
 def _points(entries: Iterable[FormItem]) -> dict[str, float]:

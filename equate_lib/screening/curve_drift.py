@@ -4,19 +4,19 @@ It uses nothing but curves, so it sees changes in difficulty, slope, guessing, a
 single option alike, in every model.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from equate_lib.arrays import Array
+from equate_lib.arrays import Array, Mask
 from equate_lib.config.choices import HoldSlope
 from equate_lib.linking.anchors import Anchors
 from equate_lib.linking.criterion import Criterion
 from equate_lib.linking.curve_loss import CurveLoss
 from equate_lib.linking.curves import haebara, haebara_loss
 from equate_lib.models.estimates import Estimates
-from equate_lib.models.items import ItemSet
 from equate_lib.models.tables import unit_errors
 from equate_lib.scales import Link, Population, Quadrature
 from equate_lib.uncertainty import PRIOR, Uncertainty
@@ -28,7 +28,7 @@ FEWEST_BEHIND_A_TABLE = 250  # students
 
 
 @dataclass(frozen=True)
-class Change:
+class CurveDrift:
     size: Array  # the shift in ability, in SDs, that would move the curves as far
     p: Array
 
@@ -48,14 +48,17 @@ class Gaps:
         grid = population.place(NODES)
         theta = grid.nodes
         new, base = anchors.new.probabilities(theta), anchors.base.probabilities(link(theta))
-        slopes = new * anchors.new.dlog_dtheta(
-            theta
-        ) + link.slope * base * anchors.base.dlog_dtheta(link(theta))
-        return cls(theta, grid.weights, new - base, slopes / 2, population.sd)
+        new_slopes = new * anchors.new.dlog_dtheta(theta)
+        base_slopes = link.slope * base * anchors.base.dlog_dtheta(link(theta))
+        return cls(theta, grid.weights, new - base, (new_slopes + base_slopes) / 2, population.sd)
 
     def mean(self, values: Array) -> Array:
         result: Array = values.sum(axis=2) @ self.weights
         return result
+
+    @property
+    def squared(self) -> Array:
+        return self.mean(self.gaps**2)
 
     @property
     def size(self) -> Array:
@@ -84,84 +87,92 @@ def robust_link(
     criterion = Criterion(population.rescale(link).place(NODES), hold_slope=hold_slope)
     for cycle in range(10):
         size = Gaps.of(anchors, link, population).size
-        reach = max(1.5 * matters, 4 * float(np.median(size)))
-        weights = (
-            1 / size.clip(0.1 * matters)
-            if cycle < 6
-            else np.square((1 - (size / reach) ** 2).clip(0))
-        )
+        if cycle < 6:
+            weights = 1 / size.clip(0.1 * matters)
+        else:
+            reach = max(1.5 * matters, 4 * float(np.median(size)))
+            weights = np.square((1 - (size / reach) ** 2).clip(0))
         loss = haebara_loss(anchors, criterion, weights)
         link = loss.minimise(link, tolerance=1e-4).link
     return link, loss
 
 
-def change(
+def curve_drift(
     base: Estimates,
     new: Estimates,
     population: Population,
     voting: Anchors,
     matters: float,
     hold_slope: HoldSlope,
-) -> Change:
+) -> CurveDrift:
     """For every item of `base` and `new`, against a robust link of the `voting` anchors.
 
-    A side without standard errors is given those that the scatter among the anchors implies.
+    The size is sqrt(E sum_k (P_k,new - P_k,base)^2 / E sum_k P_k'^2) / SD, with E the mean over
+    the new form's `population`. `matters` is the smallest size that would be flagged.
     """
     # An anchor's true c may be what drifted, so the prior's pull is not taken to cancel.
     apart = {name: f"new {name}" for name in new.errors.sources if name.startswith(PRIOR)}
     new = replace(new, errors=new.errors.renamed(apart))
     link, loss = robust_link(voting, population, matters, hold_slope)
     gaps = Gaps.of(Anchors(base.items, new.items), link, population)
-    squared = gaps.mean(gaps.gaps**2)
+    by_base, by_new = loss.derivatives(link)
 
     def null_moments(base_errors: Uncertainty, new_errors: Uncertainty) -> Array:
-        by_base, by_new = loss.derivatives(link)
-        link_errors = (
-            by_base @ base_errors[base.items.layout.index(voting.ids)]
-            + by_new @ new_errors[new.items.layout.index(voting.ids)]
-        )
-        return _null_moments(
-            Estimates(base.items, base_errors),
-            Estimates(new.items, new_errors),
-            link,
-            link_errors,
-            gaps,
-        )
+        sides = Estimates(base.items, base_errors), Estimates(new.items, new_errors)
+        base_voters, new_voters = (side.select(voting.ids) for side in sides)
+        link_errors = by_base @ base_voters.errors + by_new @ new_voters.errors
+        return _null_moments(*sides, link, link_errors, gaps)
 
-    mean, half_variance = null_moments(base.errors, new.errors)
     if base.errors.known and new.errors.known:
-        return Change(
-            gaps.size, special.chdtrc(mean**2 / half_variance, squared * mean / half_variance)
+        mean, half_variance = null_moments(base.errors, new.errors)
+        p = special.chdtrc(mean**2 / half_variance, gaps.squared * mean / half_variance)
+    else:
+        per_student = (
+            _errors_of_one_student(base, population.rescale(link), "assumed:base"),
+            _errors_of_one_student(new, population, "assumed:new"),
         )
+        votes = np.isin(new.items.ids, voting.ids)
+        p = _p_from_scatter(gaps, votes, (base.errors, new.errors), per_student, null_moments)
+    return CurveDrift(gaps.size, p)
 
-    sides = ((base, population.rescale(link), "assumed:base"), (new, population, "assumed:new"))
-    unit = [
-        Uncertainty.unknown(x.errors.size) if x.errors.known else _unit(x.items, where, name)
-        for x, where, name in sides
-    ]
-    unit_mean, votes = null_moments(*unit)[0], np.isin(new.items.ids, voting.ids)
-    # Never assume a table to be more exact than the calibration that it is compared with.
-    share = max(
+
+def _p_from_scatter(
+    gaps: Gaps,
+    votes: Mask,
+    stated: tuple[Uncertainty, Uncertainty],
+    per_student: tuple[Uncertainty, Uncertainty],
+    null_moments: Callable[[Uncertainty, Uncertainty], Array],
+) -> Array:
+    """A side without errors gets those of as many students as the anchors' scatter implies."""
+    stated_mean, mean_per_student = null_moments(*stated)[0], null_moments(*per_student)[0]
+    unexplained = gaps.squared / MEDIAN_OVER_MEAN - stated_mean
+    one_over_students = max(
         1e-12,
-        *(np.median((x / unit_mean)[votes]) for x in (squared / MEDIAN_OVER_MEAN - mean, mean)),
+        float(np.median((unexplained / mean_per_student)[votes])),
+        # Never assume a table to be more exact than the calibration that it is compared with.
+        float(np.median((stated_mean / mean_per_student)[votes])),
     )
 
-    def p_value(share: float, df: float) -> Array:
-        assumed = [
-            x.errors + np.sqrt(share) * np.eye(u.size) @ u
-            for (x, _, _), u in zip(sides, unit, strict=True)
-        ]
-        mean, half_variance = null_moments(*assumed)
-        return np.asarray(special.fdtrc(mean**2 / half_variance, df, squared / mean))
+    def p_value(variance_factor: float, df: float) -> Array:
+        base_errors, new_errors = (
+            known + np.sqrt(variance_factor) * np.eye(assumed.size) @ assumed
+            for known, assumed in zip(stated, per_student, strict=True)
+        )
+        mean, half_variance = null_moments(base_errors, new_errors)
+        return np.asarray(special.fdtrc(mean**2 / half_variance, df, gaps.squared / mean))
 
-    p = p_value(share, max(len(voting) - 2, 1))
+    p = p_value(one_over_students, max(int(votes.sum()) - 2, 1))
     # A few anchors say little about a table's precision, but it has a floor.
-    if share < 1 / FEWEST_BEHIND_A_TABLE:
+    if one_over_students < 1 / FEWEST_BEHIND_A_TABLE:
         p = np.minimum(p, p_value(1 / FEWEST_BEHIND_A_TABLE, 1e6))
-    return Change(gaps.size, p)
+    return p
 
 
-def _unit(items: ItemSet, population: Population, source: str) -> Uncertainty:
+def _errors_of_one_student(side: Estimates, population: Population, source: str) -> Uncertainty:
+    """The errors that a calibration on one student would have; none for a side with its own."""
+    if side.errors.known:
+        return Uncertainty.unknown(side.errors.size)
+    items = side.items
     loadings = np.zeros((len(items.values), len(items.values)))
     for block, root in zip(items.layout.blocks, unit_errors(items, population), strict=True):
         loadings[block.index[:, :, None], block.index[:, None]] = root

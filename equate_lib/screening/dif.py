@@ -184,13 +184,14 @@ def _statistics(reference: Array, focal: Array, rules: DifRules) -> Columns:
     n_reference, n_focal = (n.sum(axis=(1, 2)).astype(int) for n in (by_reference, by_focal))
     dichotomous = focal.shape[1] == 2
 
-    excess, variance = _mantel(strata)
-    chi2 = ratio((np.abs(excess) - 0.5 * dichotomous).clip(0) ** 2, variance)
+    excess, variance = mantel(strata)
+    continuity = 0.5 if dichotomous else 0
+    chi2 = ratio((np.abs(excess) - continuity).clip(0) ** 2, variance)
     p = chdtrc(1, chi2)
-    smd = _standardised_difference(strata)
+    smd = standardised_difference(strata)
     effect_size = ratio(smd, _pooled_sd(reference, focal))
     if dichotomous:
-        log_odds, error = _mantel_haenszel(strata)
+        log_odds, error = mantel_haenszel(strata)
         # Peto's one-step estimate stays finite, so it classes items whose odds ratio does not.
         finite = np.isfinite(log_odds)
         size = DELTA_PER_LOGIT * np.abs(np.where(finite, log_odds, ratio(excess, variance)))
@@ -234,7 +235,7 @@ def _moments(counts: Array) -> tuple[Array, Array, Array]:
     return n, mean, (counts * (points[:, None] - mean) ** 2).sum(axis=0)
 
 
-def _mantel(strata: Strata) -> tuple[Array, Array]:
+def mantel(strata: Strata) -> tuple[Array, Array]:
     """The focal group's points above expectation, and their hypergeometric variance."""
     n, mean, squares = _moments(strata.reference + strata.focal)
     n_focal, focal_mean, _ = _moments(strata.focal)
@@ -242,7 +243,7 @@ def _mantel(strata: Strata) -> tuple[Array, Array]:
     return strata.sum(n_focal * (focal_mean - mean)), strata.sum(variance)
 
 
-def _mantel_haenszel(strata: Strata) -> tuple[Array, Array]:
+def mantel_haenszel(strata: Strata) -> tuple[Array, Array]:
     """The log common odds ratio, reference over focal, and its Robins-Breslow-Greenland error.
 
     Both are NaN when the ratio is zero, infinite or undefined.
@@ -256,7 +257,7 @@ def _mantel_haenszel(strata: Strata) -> tuple[Array, Array]:
     return np.log(sum_r / sum_s), np.sqrt(variance / 2)
 
 
-def _standardised_difference(strata: Strata) -> Array:
+def standardised_difference(strata: Strata) -> Array:
     """Focal minus reference mean item score, with strata weighted as in the focal group."""
     n_focal, focal_mean, _ = _moments(strata.focal)
     gap = focal_mean - _moments(strata.reference)[1]

@@ -19,7 +19,7 @@ RIDGE = 1e-10
 
 
 @dataclass(frozen=True)
-class Tables:
+class Counts:
     """Counts with a row for each booklet of each item. A cell is a group and matching score."""
 
     counts: Array  # (row, category, cell)
@@ -32,8 +32,8 @@ class Tables:
         np.add.at(sums, self.item, values)
         return sums
 
-    def only(self, rows: Mask) -> "Tables":
-        return self if rows.all() else Tables(self.counts[rows], self.item[rows], self.items)
+    def only(self, rows: Mask) -> "Counts":
+        return self if rows.all() else Counts(self.counts[rows], self.item[rows], self.items)
 
 
 def logistic_dif(reference: Array, focal: Array, booklets: Mask) -> dict[str, Array]:
@@ -45,7 +45,7 @@ def logistic_dif(reference: Array, focal: Array, booklets: Mask) -> dict[str, Ar
     """
     item, booklet = np.nonzero(booklets)
     counts = np.concatenate([reference[item, :, booklet], focal[item, :, booklet]], axis=2)
-    tables = Tables(counts, item, len(reference))
+    tables = Counts(counts, item, len(reference))
     score = np.tile(np.linspace(-1, 1, reference.shape[-1]), 2)
     is_focal = np.repeat([0.0, 1.0], reference.shape[-1])
     predictors = np.stack([score, is_focal, score * is_focal])
@@ -73,7 +73,7 @@ def logistic_dif(reference: Array, focal: Array, booklets: Mask) -> dict[str, Ar
     }
 
 
-def _fit(tables: Tables, predictors: Array, start: Array) -> tuple[Array, Array]:
+def _fit(tables: Counts, predictors: Array, start: Array) -> tuple[Array, Array]:
     """Coefficients by row and log-likelihoods by item, by Newton's method with step halving."""
     coefficients, step = start.copy(), np.zeros_like(start)
     best = np.full(tables.items, -np.inf)
@@ -94,7 +94,7 @@ def _fit(tables: Tables, predictors: Array, start: Array) -> tuple[Array, Array]
     return coefficients, np.where(active, np.nan, best)
 
 
-def _evaluate(tables: Tables, predictors: Array, coefficients: Array) -> tuple[Array, Array]:
+def _evaluate(tables: Counts, predictors: Array, coefficients: Array) -> tuple[Array, Array]:
     """Probabilities, shape (row, category, cell), and each item's log-likelihood."""
     categories = tables.counts.shape[1]
     linear = coefficients[:, categories:] @ predictors
@@ -122,7 +122,7 @@ def _derivatives(counts: Array, predictors: Array, probabilities: Array) -> tupl
     return gradient, information + ridge
 
 
-def _newton_step(tables: Tables, predictors: Array, probabilities: Array) -> tuple[Array, Array]:
+def _newton_step(tables: Counts, predictors: Array, probabilities: Array) -> tuple[Array, Array]:
     """The step for each row, and the gain in log-likelihood that it promises each item.
 
     Each row's own coefficients are eliminated first, so cost is linear in the number of booklets.

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import pandas as pd
+
 from equate_lib.design import FEWEST_TO_SCREEN
 from equate_lib.errors import InputError
 from equate_lib.linking.anchors import Anchors
@@ -56,20 +58,14 @@ def purify(screens: Screens, policy: Policy, relink: Callable[[Anchors], Link]) 
     allowance = int(policy.max_dropped * len(kept) + 1e-9)
     by_staff = [id for id in policy.remove if id in kept.ids]
     while True:
-        over = (
-            verdicts[verdicts["excess"] > 1]
-            .sort_values("excess", ascending=False, kind="stable")
-            .index
-        )
-        suspects = (
-            [id for id in over if id in kept.ids and id not in policy.keep]
-            if len(kept) >= FEWEST_TO_SCREEN
-            else []
-        )
-        if by_rule := not by_staff:
-            units = (_unit(id, kept, policy) for id in suspects if policy.drop)
+        over = _over_the_limit(verdicts)
+        suspects = [id for id in over if id in kept.ids and id not in policy.keep]
+        if len(kept) < FEWEST_TO_SCREEN or not policy.drop:
+            suspects = []
+        by_rule = not by_staff
+        if by_rule:
             room = min(allowance, len(kept) - policy.min_kept)
-            if not (unit := next((unit for unit in units if len(unit) <= room), ())):
+            if not (unit := _first_that_fits(suspects, room, kept, policy)):
                 break
             allowance -= len(unit)
         else:
@@ -79,13 +75,25 @@ def purify(screens: Screens, policy: Policy, relink: Callable[[Anchors], Link]) 
         link = relink(kept)
         steps.append(Step(unit, float(verdicts["statistic"][unit[0]]), before, link, by_rule))
         verdicts = screens.verdicts(policy.rule, kept, link)
-    flagged.update(over if len(kept) >= FEWEST_TO_SCREEN else ())
-    return Purified(
-        kept, link, tuple(steps), frozenset(flagged), tuple(suspects if policy.drop else ())
-    )
+    if len(kept) >= FEWEST_TO_SCREEN:
+        flagged.update(over)
+    return Purified(kept, link, tuple(steps), frozenset(flagged), tuple(suspects))
 
 
-def _unit(cause: str, kept: Anchors, policy: Policy) -> tuple[str, ...]:
-    passage = policy.passages.get(cause)
-    others = (id for id in kept.ids if id != cause and id not in policy.keep)
-    return (cause, *(id for id in others if passage and policy.passages.get(id) == passage))
+def _over_the_limit(verdicts: pd.DataFrame) -> list[str]:
+    """The worst first."""
+    over = verdicts[verdicts["excess"] > 1]
+    return list(over.sort_values("excess", ascending=False, kind="stable").index)
+
+
+def _first_that_fits(
+    suspects: Sequence[str], room: int, kept: Anchors, policy: Policy
+) -> tuple[str, ...]:
+    """The worst suspect that there is room to drop, followed by the rest of its passage."""
+    for cause in suspects:
+        passage = policy.passages.get(cause)
+        others = [id for id in kept.ids if id != cause and id not in policy.keep]
+        unit = (cause, *(id for id in others if passage and policy.passages.get(id) == passage))
+        if len(unit) <= room:
+            return unit
+    return ()

@@ -14,7 +14,7 @@ from equate_lib.linking.estimate import LinkEstimate
 from equate_lib.models.estimates import Estimates
 from equate_lib.scales import Link, Population
 from equate_lib.screening import drift
-from equate_lib.screening.curve_drift import Gaps, change
+from equate_lib.screening.curve_drift import Gaps, curve_drift
 from equate_lib.screening.delta_plot import delta_plot
 
 
@@ -45,7 +45,7 @@ class Screens:
         return Anchors(self.base.items, self.new.items)
 
     def default(self, kept: Anchors) -> pd.DataFrame:
-        found = change(
+        found = curve_drift(
             self.base, self.new, self.population, kept, self.limits.shift, self.hold_slope
         )
         return pd.DataFrame({"change": found.size, "change_p": found.p}, index=self.anchors.ids)
