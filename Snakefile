@@ -7,6 +7,7 @@ include: "workflow/rules/common.smk"
 rule all:
     input:
         [result(name) for name in result_files(folder.plan)],
+        lambda wildcards: OWN_RESULTS,
     default_target: True
 
 

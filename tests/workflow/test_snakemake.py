@@ -21,11 +21,7 @@ rule count_rows:
         "wc -l < {input:q} > {output:q}"
 
 
-rule mine:
-    input:
-        rules.all.input,
-        result("mine/briggs_linking.txt"),
-    default_target: True
+OWN_RESULTS += [result("mine/briggs_linking.txt")]
 """
 
 

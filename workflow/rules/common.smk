@@ -7,6 +7,8 @@ from equate_lib.runner.workflow import RUNNING, WITHDRAWN, RunFolder
 # Validates the config before any job runs.
 folder = RunFolder.open(config, workflow.configfiles)
 TESTS = folder.plan.config.tests
+# Files that your own rules make, and that every run should bring up to date.
+OWN_RESULTS = []
 # Runs workflow/scripts/RULE.py in a worker that has already imported the libraries.
 run_script = folder.run_script
 
