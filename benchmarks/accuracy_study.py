@@ -27,6 +27,7 @@ from conditions import (
 from measure import heading, options, row
 from threadpoolctl import threadpool_limits
 
+from equate_lib.calibration.common_shape import match_shapes
 from equate_lib.calibration.forms import calibrate_form
 from equate_lib.config.schema import TestConfig
 from equate_lib.equating import Test
@@ -59,6 +60,9 @@ CONDITIONS = {
     ),
     "Both years skewed, -1 then +1": Condition(last_year=skewed(-1), this_year=skewed(1)),
     "Both years skewed, +1": Condition(last_year=skewed(1), this_year=skewed(1)),
+    "Both years skewed, -0.5, n = 1,500": Condition(
+        students=1500, last_year=skewed(-0.5), this_year=skewed(-0.5)
+    ),
     "Floor: items 1.2 harder": Condition(difficulty=1.2),
     "Floor, skewness +1": Condition(difficulty=1.2, this_year=skewed(1)),
     "Ceiling: items 1.2 easier, skewness -1": Condition(difficulty=-1.2, this_year=skewed(-1)),
@@ -104,7 +108,7 @@ def equate(settings, folder, condition, years):
     config = TestConfig.model_validate(settings)
     ingested = ingest(config, lambda name: folder / name)
     test = Test(config, ingested.forms, ingested.students, {})
-    calibrations = {form: calibrate_form(test, form) for form in test.forms}
+    calibrations = match_shapes(test, {form: calibrate_form(test, form) for form in test.forms})
     screening = screen_anchors(test, calibrations)
     placed = link_by("stocking_lord", test, screening).forms
     cuts = CUTS + (condition.origin or 0)

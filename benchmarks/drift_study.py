@@ -14,6 +14,7 @@ import pandas as pd
 from measure import heading, options, row
 from threadpoolctl import threadpool_limits
 
+from equate_lib.calibration.common_shape import match_shapes
 from equate_lib.calibration.forms import calibrate_form
 from equate_lib.config.schema import TestConfig
 from equate_lib.design import Form, FormItem, Labelled, Students
@@ -102,7 +103,7 @@ def true_constants(design):
 
 def drift_replication(name, design, seed):
     test, truth = draw_test(design, np.random.default_rng(seed), WOBBLE)
-    calibrations = {form: calibrate_form(test, form) for form in test.forms}
+    calibrations = match_shapes(test, {form: calibrate_form(test, form) for form in test.forms})
     if "bank" in name:
         estimates = calibrations["base"].estimates
         calibrations["base"] = replace(
@@ -136,7 +137,9 @@ def drift_replication(name, design, seed):
 
 def coverage_replication(name, design, seed):
     test, _ = draw_test(design, np.random.default_rng(seed))
-    screening = screen_anchors(test, {form: calibrate_form(test, form) for form in test.forms})
+    screening = screen_anchors(
+        test, match_shapes(test, {form: calibrate_form(test, form) for form in test.forms})
+    )
     rows = []
     for method in test.config.linking.methods:
         estimate = link_by(method, test, screening).forms["new"].link

@@ -1,5 +1,6 @@
 """`equate_lib.link`."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +17,11 @@ from equate_lib.linking.constants import METHODS, estimate_link
 from equate_lib.linking.criterion import stated_criterion
 from equate_lib.models.tables import from_table, parameter_columns, to_table
 from equate_lib.scales import Link, Population
+
+MIXED_SHAPES = (
+    "One group was fitted as normal and the other as smooth, which can bias A. Calibrate the "
+    'normal one again with population="smooth", as the workflow does.'
+)
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,8 @@ def link(
         )
     robust = is_robust(conventions)
     target, source = read_calibration(base, "base", robust), read_calibration(new, "new", robust)
+    if {x.population.shape.name for x in (target, source) if x.has_students} == {"normal", "smooth"}:
+        warnings.warn(MIXED_SHAPES, stacklevel=2)
     ids, skipped = _usable_anchors(target, source, anchors)
     # The config's schema takes a tenth of a second to import, which `calibrate` need not pay.
     from equate_lib.config.settings import LinkingSettings

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from equate_lib.api.sample import seen_items, unconnected
+from equate_lib.arrays import ratio
 from equate_lib.calibration.fitting import Fit, Options, fit
 from equate_lib.calibration.item_keys import ItemKey
-from equate_lib.calibration.remedies import Remedy
+from equate_lib.calibration.remedies import AGAINST, Remedy
 from equate_lib.calibration.separate import SeparateCalibration
+from equate_lib.classical.key_check import is_clear
 from equate_lib.errors import EstimationError, listing
 from equate_lib.linking.anchors import Anchors, NotApplicable
 from equate_lib.linking.concurrent import Group, concurrent
@@ -17,6 +19,7 @@ from equate_lib.linking.fixed_anchor import fixed_anchor, rough_link
 from equate_lib.models.estimates import Estimates
 from equate_lib.models.items import Item, ItemSet
 from equate_lib.responses import Responses
+from equate_lib.shapes import Normal, Smooth
 
 Separate = Sequence[SeparateCalibration | None]
 
@@ -33,8 +36,8 @@ def guarded_fit(
     or has a caution in the bank is no anchor. The fit may hold a group's own copy of such an item.
     """
     if bank is None and len(samples) == 1:
-        return fit(items, samples, options), {}
-    separate = [_alone(items, sample, options) for sample in samples]
+        return _key_checked(fit(items, samples, options)), {}
+    separate = _each_alone(items, samples, options, bank)
     groups, untied = _groups(items, samples, separate)
     if bank is None:
         ties = [seen_items(x.responses) & np.isin(x.responses.items, _tied(x)) for x in groups]
@@ -57,11 +60,50 @@ def guarded_fit(
     return fixed_anchor(items, samples[0], options, anchors, only), unfit
 
 
+def _each_alone(
+    items: Sequence[Item],
+    samples: Sequence[Responses],
+    options: Options,
+    bank: SeparateCalibration | None,
+) -> Separate:
+    """All with a smooth density if one of them, or the bank, called for it."""
+    separate = [_alone(items, sample, options) for sample in samples]
+    shapes = [x.population.shape for x in (*separate, bank) if x]
+    if options.distribution != "auto" or not any(isinstance(x, Smooth) for x in shapes):
+        return separate
+    smooth = replace(options, distribution="smooth")
+    return [
+        _alone(items, sample, smooth) if x and isinstance(x.population.shape, Normal) else x
+        for x, sample in zip(separate, samples, strict=True)
+    ]
+
+
+def _key_checked(found: Fit) -> Fit:
+    """With a caution on each item whose score clearly falls as ability rises.
+
+    A slope that is fixed or shared cannot turn negative to show that.
+    """
+    (e,), items = found.outcome.expectations, found.items
+    students = e.counts.sum(axis=(1, 2))
+    shares = e.counts / students[:, None, None]
+    theta = e.nodes - (shares.sum(axis=2) @ e.nodes)[:, None]
+    scores = items.layout.points - (shares.sum(axis=1) * items.layout.points).sum(1, keepdims=True)
+    covariance = np.einsum("iqk,iq,ik->i", shares, theta, scores)
+    variances = np.einsum("iqk,iq->i", shares, theta**2) * np.einsum("iqk,ik->i", shares, scores**2)
+    correlations = ratio(covariance, np.sqrt(variances))
+    against = {
+        id: AGAINST
+        for id, r, n in zip(items.ids, correlations, students, strict=True)
+        if is_clear(-r, n)
+    }
+    return replace(found, remedies={**against, **found.remedies})
+
+
 def _alone(items: Sequence[Item], group: Responses, options: Options) -> SeparateCalibration | None:
     """The group's separate calibration; None where its own responses cannot give one."""
     seen = [item for item, answered in zip(items, seen_items(group), strict=True) if answered]
     try:
-        found = fit(seen, [group.select([item.id for item in seen])], options)
+        found = _key_checked(fit(seen, [group.select([item.id for item in seen])], options))
     except EstimationError:
         return None
     if not found.outcome.converged:

@@ -5,6 +5,7 @@ import pandas as pd
 from equate_lib.api.arguments import own_threads, to_responses
 from equate_lib.calibration.sample import Sample
 from equate_lib.errors import InputError, listing
+from equate_lib.models.items import ItemSet
 from equate_lib.models.tables import from_table
 from equate_lib.scales import Population
 from equate_lib.scoring import abilities as estimators
@@ -12,13 +13,16 @@ from equate_lib.scoring.observed_score import observed_score_equivalents, synthe
 from equate_lib.scoring.summed import RawScale
 from equate_lib.scoring.true_score import TestCurve, true_score_equivalents
 
+# Items further than this from zero were not made for a group whose mean is zero.
+FAR_FROM_ZERO = 2.0
+
 
 def abilities(
     frame: pd.DataFrame,
     parameters: pd.DataFrame,
     method: estimators.Estimator = "eap",
     *,
-    mean: float = 0,
+    mean: float | None = None,
     sd: float = 1,
     population: Population | None = None,
     cores: int | None = None,
@@ -41,7 +45,7 @@ def abilities(
         theta, se = estimators.abilities(
             Sample.of(responses, items.layout, threads),
             items,
-            population or Population(mean, sd),
+            population or _normal_group(items, mean, sd),
             method,
         )
     return pd.DataFrame({"theta": theta, "se": se}, pd.DataFrame(frame).index)
@@ -51,7 +55,7 @@ def convert(
     base: pd.DataFrame,
     new: pd.DataFrame,
     *,
-    mean: float = 0,
+    mean: float | None = None,
     sd: float = 1,
     population: Population | None = None,
     base_population: Population | None = None,
@@ -59,7 +63,7 @@ def convert(
     """Each new raw score's `theta`, and its `true_score` and `observed_score` on the base form.
 
     Both parameter tables are on the base scale, as are the fitted `population` of the new group
-    and `base_population`. Without them the groups are N(mean, sd) and N(0, 1).
+    and `base_population`. Without them the groups are normal, the new one with `mean` and `sd`.
     """
     theirs, ours = from_table(base, "base"), from_table(new, "new")
     if not (theirs.layout.points.any() and ours.layout.points.any()):
@@ -68,7 +72,7 @@ def convert(
         )
     raw, curve = RawScale.of(ours.layout).scores, TestCurve.of(ours)
     theta = curve.invert(raw)
-    groups = population or Population(mean, sd), base_population or Population()
+    groups = population or _normal_group(ours, mean, sd), base_population or _normal_group(theirs)
     return pd.DataFrame(
         {
             "raw": raw,
@@ -79,3 +83,11 @@ def convert(
             ),
         }
     )
+
+
+def _normal_group(items: ItemSet, mean: float | None = None, sd: float = 1) -> Population:
+    """Without a stated mean it is 0, or on a scale whose origin is elsewhere the items' centre."""
+    if mean is None:
+        centre = items.suited_population().mean
+        mean = centre if abs(centre) > FAR_FROM_ZERO else 0.0
+    return Population(mean, sd)

@@ -38,9 +38,9 @@ def non_attempts(
     if has_options is not None:
         guessable |= has_options
     marked = {rule: np.zeros(len(scores), bool) for rule in (STOPPED, BELOW_GUESSING)}
-    for persons in scores.by_pattern(FEWEST_STUDENTS)[0]:
+    for persons in _comparable(scores):
         alike = scores if len(persons) == len(scores) else scores.take(persons)
-        seen = alike.categories[0] != MISSING
+        seen = _usually_seen(alike)
         if seen.sum() < FEWEST_ITEMS:
             continue
         earned = (alike.categories.T > 0)[seen]
@@ -48,6 +48,30 @@ def non_attempts(
         if guessable[seen].sum() >= FEWEST_ITEMS:
             marked[BELOW_GUESSING][persons] = _below_guessing(earned[guessable[seen]]) & ~stopped
     return marked
+
+
+def _comparable(scores: Responses) -> list[Integers]:
+    """Groups of students who saw the same items, or nearly.
+
+    Those with missing responses of their own join the largest group if they saw a third of its
+    items. Where no group is large, they are one.
+    """
+    groups, others = scores.by_pattern(FEWEST_STUDENTS)
+    if len(others):
+        groups.sort(key=len)
+        largest = groups.pop() if groups else np.empty(0, int)
+        usual = _usually_seen(scores.take(largest if len(largest) else others))
+        seen = (scores.take(others).categories.T[usual] != MISSING).sum(axis=0)
+        groups.append(np.union1d(largest, others[3 * seen >= usual.sum()]))
+    return [group for group in groups if len(group) >= FEWEST_STUDENTS]
+
+
+def _usually_seen(scores: Responses) -> Mask:
+    """(item,): those that three in four of these students saw."""
+    if scores.categories.min() != MISSING:
+        return np.ones(len(scores.items), bool)
+    usual: Mask = (scores.categories != MISSING).mean(axis=0) >= 0.75
+    return usual
 
 
 def _stopped(earned: Mask) -> Mask:

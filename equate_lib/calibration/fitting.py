@@ -98,6 +98,7 @@ def fit(
     """Calibrate `items`. Those in `known` start at its values, and those in `fixed` stay there.
 
     Without fixed items the first group has mean 0 and, unless Rasch items set the unit, SD 1.
+    `populations` are from earlier fits of these groups, and are not tested for normality again.
     """
     layout = Layout(tuple(items))
     samples = [Sample.of(responses, layout, options.threads) for responses in groups]
@@ -110,11 +111,11 @@ def fit(
         if model.ordered and model.slope != "shared":
             free[layout.index([id])[0]] = False
 
-    iterations = 0
+    iterations, settled = 0, populations is not None
     while True:
         steadied = np.isin(layout.ids, list(remedies))
         problem = Problem(
-            samples, free, bool(fixed), options.priors, steadied, options.distribution
+            samples, free, bool(fixed), options.priors, steadied, options.distribution, settled
         )
         outcome = _estimate(problem, start, options)
         iterations += outcome.iterations

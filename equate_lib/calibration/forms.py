@@ -11,6 +11,7 @@ from equate_lib.calibration.precision import Precision
 from equate_lib.calibration.priors import Priors, stated_priors
 from equate_lib.calibration.remedies import Remedy
 from equate_lib.calibration.separate import FEWEST_STUDENTS, SeparateCalibration, tabled
+from equate_lib.config.choices import Distribution
 from equate_lib.design import Form, FormItem
 from equate_lib.equating import Test
 from equate_lib.errors import EstimationError
@@ -28,8 +29,13 @@ UNSETTLED = Remedy(
 )
 
 
-def calibrate_form(test: Test, name: str) -> SeparateCalibration:
-    """Items in the form's parameter file are held there, and its responses give the rest."""
+def calibrate_form(
+    test: Test, name: str, distribution: Distribution | None = None
+) -> SeparateCalibration:
+    """Items in the form's parameter file are held there, and its responses give the rest.
+
+    `distribution` stands in for the config's.
+    """
     form = test.forms[name]
     given = _given(form, centred=test.config.calibration.without_students == "centred")
     if not form.has_responses:
@@ -45,7 +51,7 @@ def calibrate_form(test: Test, name: str) -> SeparateCalibration:
             f"and a calibration needs at least {FEWEST_STUDENTS}. "
             "To score them, give the form's parameters too."
         )
-    found = _fit(test, name, operational, given)
+    found = _fit(test, name, operational, given, distribution)
     found.require_convergence(f"The calibration of form {name}")
     calibration = _with_fit(given, found, name, "separate")
     calibration = replace(calibration, population=found.populations[0], has_students=True)
@@ -134,12 +140,18 @@ def _given(form: Form, *, centred: bool) -> SeparateCalibration:
     return tabled(form.given, form.table, f"table:{form.name}", centred=centred, banked=True)
 
 
-def _fit(test: Test, name: str, entries: Sequence[FormItem], so_far: SeparateCalibration) -> Fit:
-    known = so_far.estimates.items
+def _fit(
+    test: Test,
+    name: str,
+    entries: Sequence[FormItem],
+    so_far: SeparateCalibration,
+    distribution: Distribution | None = None,
+) -> Fit:
+    known, options = so_far.estimates.items, fit_options(test, name)
     return fit(
         [known[e.item.id][0] if e.item.id in known else e.item for e in entries],
         [test.sample(name, entries)],
-        fit_options(test, name),
+        replace(options, distribution=distribution or options.distribution),
         known=known,
         fixed=[e.item.id for e in entries if e.item.id in known],
         populations=[so_far.population] if so_far.has_students else None,

@@ -25,6 +25,8 @@ class Problem:
     priors: Priors
     steadied: Mask  # (item,) given pseudo-responses
     distribution: Distribution = "normal"
+    # Under `auto`, whether earlier fits of these students have settled their shapes.
+    shapes_settled: bool = False
 
     @property
     def layout(self) -> Layout:

@@ -26,6 +26,7 @@ Kind = Literal[
     "held_slope",
     "negative_slope",
     "flat_slope",
+    "suspect_key",
     "no_parameters",
     "caution",
 ]
@@ -53,11 +54,12 @@ RUNAWAY = Remedy("runaway", "Its estimate ran away", STEADIED)
 HELD = Remedy("held_slope", "Its estimate ran away", f"its slope was held at {HELD_SLOPE:g}")
 NEGATIVE = Remedy("negative_slope", "Its slope is negative")
 FLAT = Remedy("flat_slope", "Its slope is close to zero")
+AGAINST = Remedy("suspect_key", "It runs against the rest of the test, as a miskeyed item does")
 
 
 def read_caution(text: str) -> Remedy:
     """The remedy that a cell of a parameter table's `caution` column describes."""
-    known = {str(remedy): remedy for remedy in (RUNAWAY, HELD, NEGATIVE, FLAT)}
+    known = {str(remedy): remedy for remedy in (RUNAWAY, HELD, NEGATIVE, FLAT, AGAINST)}
     fault, _, action = text.partition("; ")
     return known.get(text, Remedy("caution", fault, action))
 

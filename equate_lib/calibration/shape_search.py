@@ -12,7 +12,7 @@ from equate_lib.calibration.shape_profile import ShapeProfile, can_be_tested, no
 from equate_lib.scales import Population, Quadrature
 from equate_lib.shapes import Normal, Smooth
 
-# Under `auto`, a group whose p is below this gets a smooth density.
+# Under `auto`, a group whose p is below this makes the densities smooth.
 SIGNIFICANCE = 0.01
 # The share of Newton's step that is taken at first, and the longest step in any coefficient.
 STRIDE, LONGEST_STEP = 0.7, 0.6
@@ -47,18 +47,21 @@ class ShapeSearch:
         `bars` is a histogram's grid for N(0, 1).
         """
         self._chosen, distribution = True, self._problem.distribution
-        freed = [isinstance(population.shape, Normal) for population in estimate.populations]
         if distribution == "histogram":
             populations = (Population.histogram(x.place(bars)) for x in estimate.populations)
             return replace(estimate, populations=tuple(populations))
-        if distribution == "auto":
-            freed = self._test(estimate, expectations, pseudo)
-        if any(freed):
-            estimate = _made_smooth(estimate, freed)
-        smooth = [isinstance(population.shape, Smooth) for population in estimate.populations]
-        if not any(smooth):
+        normal = [isinstance(population.shape, Normal) for population in estimate.populations]
+        # Groups are all normal or all smooth. Each shape bends the items' curves in its own way,
+        # and with two kinds that would pass for a difference between the groups.
+        may_stay = distribution == "auto" and all(normal)
+        if may_stay and (
+            self._problem.shapes_settled or not self._rejects(estimate, expectations, pseudo)
+        ):
             self._profile = None
-        elif self._profile is None or len(self._profile.directions) != len(estimate.vector):
+            return estimate
+        if any(normal):
+            estimate = _made_smooth(estimate, normal)
+        if self._profile is None or len(self._profile.directions) != len(estimate.vector):
             self._profile = ShapeProfile.at(self._problem, estimate, expectations)
         return estimate
 
@@ -94,27 +97,23 @@ class ShapeSearch:
         if self.leads:
             self._stride /= 2
 
-    def _test(
+    def _rejects(
         self, estimate: Estimate, expectations: Sequence[Expectations], pseudo: Array
-    ) -> list[bool]:
-        """For each group, whether it is normal now and its data reject that."""
+    ) -> bool:
+        """Whether the data of any group reject its normal distribution."""
         problem = self._problem
-        tested = [
-            isinstance(population.shape, Normal) and can_be_tested(problem, sample)
-            for population, sample in zip(estimate.populations, problem.samples, strict=True)
-        ]
+        tested = [can_be_tested(problem, sample) for sample in problem.samples]
         if not any(tested):
-            return tested
+            return False
         widened = _made_smooth(estimate, tested)
         self._profile = profile = ShapeProfile.at(problem, widened, expectations)
         step, start = profile.newton_step(problem, widened, expectations, pseudo), 0
         for group, population in enumerate(widened.populations):
             if isinstance(population.shape, Smooth):
                 own = slice(start, start + len(population.shape.coefficients))
-                if tested[group]:
-                    self.p_values[group] = normality_p(step[own], profile.covariance[own, own])
+                self.p_values[group] = normality_p(step[own], profile.covariance[own, own])
                 start = own.stop
-        return [p < SIGNIFICANCE for p in self.p_values]
+        return any(p < SIGNIFICANCE for p in self.p_values)
 
 
 def _made_smooth(estimate: Estimate, groups: Sequence[bool]) -> Estimate:

@@ -150,7 +150,7 @@ class CalibrationSettings(Section):
     estimator: Literal["mml", "jml"] = "mml"
     """Marginal maximum likelihood, or joint for Rasch and partial credit items."""
     population: Distribution = "auto"
-    """The shape of each group's abilities. `auto` is `smooth` where the data reject `normal`."""
+    """The shape of each group's abilities. `auto` is `smooth` if any form rejects `normal`."""
     without_students: Literal["centred", "standard"] = "centred"
     """The normal group that stands in on a form with no students: centred on its items, or
     N(0, 1)."""

@@ -28,6 +28,9 @@ def test_the_calls_and_the_workflow_agree_on_awkward_data(tmp_path):
     links = result("linking").set_index("method")
 
     base, fit = (eq.calibrate(x, "3pl", True) for x in (old, new))
+    with pytest.warns(UserWarning, match="normal and the other as smooth"):
+        eq.link(base, fit)
+    base = eq.calibrate(old, "3pl", True, population="smooth")
     assert (fit.in_sample == result("scores", form="new")["in_sample"]).all()
     assert sum(fit.exclusions.values()) == result("exclusions", form="new")["excluded"].sum() > 40
     link = eq.link(base, fit)
@@ -37,7 +40,9 @@ def test_the_calls_and_the_workflow_agree_on_awkward_data(tmp_path):
     on_base = link.transform(fit.parameters)
     eap = eq.abilities(new, on_base, population=link.population)["theta"]
     assert list(eap) == pytest.approx(result("scores", form="new")["eap"], abs=1e-5)
-    table = eq.convert(base.parameters, on_base, population=link.population)
+    table = eq.convert(
+        base.parameters, on_base, population=link.population, base_population=base.population
+    )
     ours = result("conversion", method="stocking_lord", kind="observed_score")
     assert list(table["observed_score"]) == pytest.approx(ours["equated"], abs=1e-5)
 
@@ -62,6 +67,24 @@ def test_a_miskeyed_anchor_is_not_held_fixed(years, side):
     fit = eq.calibrate(new, fixed=eq.calibrate(old).parameters)
     assert fit.skipped == {anchor: "Its slope is negative"}
     assert (fit.mean, fit.sd) == pytest.approx((0, 1), abs=0.06)
+
+
+@pytest.mark.parametrize("model", ["rasch", "1pl"])
+def test_a_miskeyed_anchor_is_seen_where_its_slope_cannot_show_it(years, model):
+    base = eq.calibrate(years.base_responses, model)
+    new, anchor = miskeyed(years.new_responses, years)
+    fit = eq.calibrate(new, model, fixed=base)
+    assert list(fit.skipped) == list(eq.link(base, eq.calibrate(new, model)).skipped) == [anchor]
+    assert fit.mean == pytest.approx(0, abs=0.08)
+
+
+def test_tables_on_a_far_origin_are_scored_as_on_zero(years):
+    base, new = (parameter_table(form, 0) for form in (years.base, years.new))
+    far = [parameter_table(form, 6) for form in (years.base, years.new)]
+    assert list(eq.convert(*far)["observed_score"]) == pytest.approx(
+        eq.convert(base, new)["observed_score"], abs=0.1
+    )
+    assert eq.abilities(years.new_responses, far[1])["theta"].mean() == pytest.approx(6, abs=0.1)
 
 
 def test_a_miskeyed_item_does_not_tie_groups(years):

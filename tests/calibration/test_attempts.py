@@ -81,6 +81,14 @@ def test_a_test_that_runs_from_easy_to_hard_loses_nobody(model):
     assert not marked(frame[frame.mean().sort_values(ascending=False).index], model).any()
 
 
+def test_scattered_missing_responses_hide_no_quitter_and_add_none():
+    years = draw(quitters=0.02, zeros=True)
+    missing = np.random.default_rng(2).random(years.new_responses.shape) < 0.05
+    found = marked(years.new_responses.mask(missing, -1))
+    assert found[years.quit].mean() > 0.9
+    assert found[~years.quit].mean() < 0.001
+
+
 def test_the_order_of_the_students_changes_nothing():
     frame = draw(quitters=0.02, zeros=True).new_responses
     order = np.random.default_rng(2).permutation(len(frame))

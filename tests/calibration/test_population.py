@@ -129,8 +129,9 @@ def test_the_textbook_conventions_miss_them(skewed_run, tmp_path):
 def test_the_tables_and_the_report_say_what_was_fitted(skewed_run):
     result = skewed_run[1]
     fits = result("calibration").set_index(["form", "method"])
-    assert set(fits.loc["base", "population"]) == {"normal"}
-    assert set(fits.loc["new", "population"]) == {"smooth"}
+    assert set(fits["population"]) == {"smooth"}
+    assert fits.loc[("base", "separate"), "normality_p"] > 0.01
+    assert fits.loc["base", "skewness"].abs().max() < 0.2
     assert fits.loc["new", "skewness"].between(0.6, 1.2).all()
     density = result("populations", form="new")
     assert np.trapezoid(density["density"], density["theta"]) == pytest.approx(1, abs=0.01)

@@ -42,13 +42,13 @@ def if_stale(rule):
     return lambda wildcards: folder.withdrawal_unless_standing(Job(rule, **wildcards))
 
 
-def calibrations(wildcards):
+def calibration_of_each_form(wildcards):
     test = TESTS[wildcards.test]
     forms = [x for x in test.ordered_forms() if test.forms[x].responses or test.forms[x].parameters]
     return earlier("tests/{test}/calibrations/{form}.npz", test=wildcards.test, form=forms)
 
 
-def solutions(wildcards):
+def link_by_each_method(wildcards):
     methods = list(dict.fromkeys(TESTS[wildcards.test].linking.methods))
     return earlier("tests/{test}/links/{method}.npz", test=wildcards.test, method=methods)
 

@@ -3,7 +3,7 @@ rule anchor_drift:
     input:
         forms=earlier("tests/{test}/forms.npz"),
         students=earlier("tests/{test}/students.npz"),
-        calibrations=calibrations,
+        calibrations=earlier("tests/{test}/calibrations.npz"),
         stale=if_stale("anchor_drift"),
     output:
         screening=work("tests/{test}/screening.npz"),
@@ -69,7 +69,7 @@ rule compare_methods:
         forms=earlier("tests/{test}/forms.npz"),
         students=earlier("tests/{test}/students.npz"),
         screening=earlier("tests/{test}/screening.npz"),
-        solutions=solutions,
+        solutions=link_by_each_method,
         all_anchors=earlier("tests/{test}/all_anchors.npz"),
         stale=if_stale("compare_methods"),
     output:
