@@ -73,7 +73,10 @@ def link(
         )
     robust = is_robust(conventions)
     target, source = read_calibration(base, "base", robust), read_calibration(new, "new", robust)
-    if {x.population.shape.name for x in (target, source) if x.has_students} == {"normal", "smooth"}:
+    if {x.population.shape.name for x in (target, source) if x.has_students} == {
+        "normal",
+        "smooth",
+    }:
         warnings.warn(MIXED_SHAPES, stacklevel=2)
     ids, skipped = _usable_anchors(target, source, anchors)
     # The config's schema takes a tenth of a second to import, which `calibrate` need not pay.

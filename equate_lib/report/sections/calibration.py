@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from equate_lib.calibration.shape_search import SIGNIFICANCE
 from equate_lib.models.catalogue import TITLES
 from equate_lib.report.charts.marks import Rule
 from equate_lib.report.results import Record, Results
@@ -54,6 +55,10 @@ class CalibrationSection:
     """The shapes of the forms' ability distributions in that run."""
     separate_runs: list[Record]
     """The rows of the forms with a fitted ability distribution; of many, the first and latest."""
+    not_normal: list[str]
+    """The forms whose own data reject a normal distribution."""
+    has_guessing: bool
+    """Whether any item is a 3PL item."""
     more_forms: bool
     """Whether any was left out."""
     densities: dict[str, pd.DataFrame]
@@ -80,6 +85,8 @@ def calibration_section(results: Results) -> CalibrationSection:
         runs=runs[~(concurrent & runs["method"].duplicated())],
         concurrent_shapes=list(runs["population"][concurrent].unique()),
         separate_runs=[results.own_calibration(form) for form in shown],
+        not_normal=list(runs["form"][runs["normality_p"] < SIGNIFICANCE].unique()),
+        has_guessing=bool((results.tables["parameters"]["model"] == "3pl").any()),
         more_forms=len(shown) < len(fitted),
         densities={
             form: results.rows("populations", form=form)
