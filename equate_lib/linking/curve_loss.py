@@ -40,62 +40,62 @@ class Direction:
 
 
 @dataclass(frozen=True)
+class Quadratic:
+    """F at one link, with its gradient and its Gauss-Newton Hessian in (A, B)."""
+
+    loss: float
+    gradient: Array
+    hessian: Array
+
+
+@dataclass(frozen=True)
 class CurveLoss:
-    """F = sum_q w_q (the sum of the squared residuals at theta_q), added over the directions."""
+    """F = sum_q w_q sum_i sum_k u_ik gap_ik r, added over the directions.
+
+    A gap is that between two category curves at theta_q. The residual r is either the gap itself,
+    which gives Haebara's F, or sum_i sum_k u_ik gap_ik, which gives Stocking and Lord's.
+    """
 
     anchors: Anchors
     criterion: Criterion
-    # Multiplies (item, node, category) gaps between curves by the coefficients, and may add them.
-    residuals_of: Callable[[Array, Array], Array]
-    coefficients: Array  # (item, category)
+    residuals: Callable[[Array, Array], Array]  # r, from the (item, node, category) gaps and u
+    weights: Array  # u, (item, category)
 
-    def residuals(self, link: Link) -> Array:
-        """(residual,), whose squares sum to F."""
-        parts = []
+    def at(self, link: Link) -> Quadratic:
+        loss, gradient, hessian = 0.0, np.zeros(2), np.zeros((2, 2))
         for direction in self._directions:
-            curves = direction.moved.probabilities(direction.moved_nodes(link))
-            parts.append(self._weighted(curves - direction.target_curves, direction).ravel())
-        return np.concatenate(parts)
-
-    def jacobian(self, link: Link) -> Array:
-        """(residual, free constant)."""
-        parts = []
-        for direction in self._directions:
-            theta, items = direction.moved_nodes(link), direction.moved
-            slopes = items.probabilities(theta) * items.dlog_dtheta(theta)
-            by_node = self._weighted(slopes, direction)
-            nodes = direction.node_derivatives(link)[self._free]
-            parts.append((nodes[:, None, :, None] * by_node).reshape(len(nodes), -1))
-        return np.hstack(parts).T
+            theta, by_link = direction.moved_nodes(link), direction.node_derivatives(link)
+            curves = direction.moved.probabilities(theta)
+            gaps = curves - direction.target_curves
+            slopes = curves * direction.moved.dlog_dtheta(theta)
+            weighted = self._weighted_residuals(gaps, direction)
+            curvature = (self._weighted_residuals(slopes, direction) * slopes).sum(axis=(0, 2))
+            loss += float((weighted * gaps).sum())
+            gradient += 2 * by_link @ (weighted * slopes).sum(axis=(0, 2))
+            hessian += 2 * (by_link * curvature) @ by_link.T
+        return Quadratic(loss, gradient, hessian)
 
     def minimise(self, start: Link | None = None, tolerance: float = 1e-9) -> Constants:
         """By Gauss-Newton steps, until one is under `tolerance`; else raises NotApplicable.
 
         `calibrate` needs this search, and scipy.optimize would add a quarter to its import time.
         """
-        link = start or self._start()
-        residuals = self.residuals(link)
+        link, free = start or self._start(), self._free
+        here = self.at(link)
         for _ in range(500):
-            loss, jacobian = float(residuals @ residuals), self.jacobian(link)
-            if not np.linalg.cond(jacobian.T @ jacobian) < 1e12:
+            hessian = here.hessian[np.ix_(free, free)]
+            if not np.linalg.cond(hessian) < 1e12:
                 break
             step = np.zeros(2)
-            step[self._free] = -np.linalg.solve(jacobian.T @ jacobian, jacobian.T @ residuals)
+            step[free] = -np.linalg.solve(hessian, here.gradient[free])
             if np.abs(step).max() < tolerance:
-                return Constants(link, partial(self.derivatives, link), loss)
+                return Constants(link, partial(self.derivatives, link), here.loss)
             # No step changes A by more than half, so that it cannot pass through zero.
             step /= max(1, 2 * abs(step[0] / link.slope))
-            link, residuals = self._descend(link, step, loss)
+            while (there := self.at(Link(*link.constants + step))).loss > here.loss * (1 + 1e-12):
+                step /= 2
+            link, here = Link(*(link.constants + step).tolist()), there
         raise NotApplicable("the search for the smallest gap between the curves did not converge")
-
-    def _descend(self, link: Link, step: Array, loss: float) -> tuple[Link, Array]:
-        """The link and the residuals after the step, halved until it does not raise the loss."""
-        while True:
-            trial = Link(*(link.constants + step).tolist())
-            residuals = self.residuals(trial)
-            if not residuals @ residuals > loss * (1 + 1e-12):
-                return trial, residuals
-            step = step / 2
 
     def derivatives(self, link: Link) -> tuple[Array, Array]:
         """(2, value) derivatives of the best link in the base and in the new parameters.
@@ -131,8 +131,10 @@ class CurveLoss:
             directions.append(Direction(self.criterion.on_new, new, base, on_base=False))
         return directions
 
-    def _weighted(self, gaps: Array, direction: Direction) -> Array:
-        return self.residuals_of(gaps, self.coefficients) * np.sqrt(direction.grid.weights)[:, None]
+    def _weighted_residuals(self, gaps: Array, direction: Direction) -> Array:
+        """(item, node, category): w_q u_ik r, which is half the derivative of F in each gap."""
+        residuals = self.residuals(gaps, self.weights)
+        return self.weights[:, None] * (residuals * direction.grid.weights[:, None])
 
     def _gradient(self, link: Link) -> Array:
         """Of F: in A and B, then in the base parameters, then in the new."""
@@ -140,8 +142,7 @@ class CurveLoss:
         for direction in self._directions:
             grid, theta = direction.grid, direction.moved_nodes(link)
             curves = direction.moved.probabilities(theta)
-            residuals = self.residuals_of(curves - direction.target_curves, self.coefficients)
-            by_gap = 2 * self.coefficients[:, None] * residuals * grid.weights[:, None]
+            by_gap = 2 * self._weighted_residuals(curves - direction.target_curves, direction)
             by_node = (by_gap * curves * direction.moved.dlog_dtheta(theta)).sum(axis=(0, 2))
             by_link = direction.node_derivatives(link) @ by_node
             by_target = -direction.target.gradient(grid.nodes, by_gap * direction.target_curves)
@@ -163,4 +164,4 @@ class CurveLoss:
             Link(slope, base_centre - slope * (new_centre + shift))
             for shift in (0, -1.5, 1.5, -3, 3)
         ]
-        return min(candidates, key=lambda link: float(np.square(self.residuals(link)).sum()))
+        return min(candidates, key=lambda link: self.at(link).loss)

@@ -23,9 +23,9 @@ def haebara(anchors: Anchors, criterion: Criterion, start: Link | None = None) -
     return haebara_loss(anchors, criterion).minimise(start)
 
 
-def haebara_residuals(gaps: Array, root_shares: Array) -> Array:
-    """(item, node, category): each category's own gap over sqrt(S)."""
-    return root_shares[:, None] * gaps
+def haebara_residuals(gaps: Array, weights: Array) -> Array:
+    """(item, node, category): each gap is squared by itself, before any are added."""
+    return gaps
 
 
 def haebara_loss(
@@ -37,7 +37,7 @@ def haebara_loss(
         weights[row, : item.categories] = 1 if item_weights is None else item_weights[row]
         if item.categories == 2 and criterion.dichotomous_curves == 1:
             weights[row, 0] = 0
-    return CurveLoss(anchors, criterion, haebara_residuals, np.sqrt(weights / weights.sum()))
+    return CurveLoss(anchors, criterion, haebara_residuals, weights / weights.sum())
 
 
 def stocking_lord(anchors: Anchors, criterion: Criterion, start: Link | None = None) -> Constants:
