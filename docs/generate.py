@@ -1,8 +1,12 @@
 """Writes the references that come from the code: `make docs`."""
 
+import ast
+import dataclasses
+import inspect
 import json
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -13,6 +17,9 @@ from pydantic_core import to_jsonable_python
 
 from equate_lib.config.loading import section_of
 from equate_lib.config.schema import Config
+from equate_lib.report.context import Report
+from equate_lib.report.render import FILTERS, PARTS
+from equate_lib.report.summary import Summary
 from equate_lib.results.schema import dictionary
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -61,6 +68,55 @@ def output_reference() -> Iterator[str]:
         yield from (f"| `{name}` | {text} |" for name, text in columns.items() if name != "rows")
 
 
+def template_reference() -> Iterator[str]:
+    yield "\n## Filters\n\n| Filter | Gives |\n|---|---|"
+    for name, function in FILTERS.items():
+        _, *parameters = inspect.signature(function).parameters.values()
+        arguments = ", ".join(str(x.replace(annotation=x.empty)) for x in parameters)
+        call = f"{name}({arguments})" if arguments else name
+        yield f"| `{call}` | {_one_line(function.__doc__)} |"
+    described = list(PARTS)
+    for heading, classes in (
+        ("A test's report", _dataclasses_in(Report, described)),
+        ("The summary", _dataclasses_in(Summary, described)),
+        ("What tables and figures are built from", PARTS),
+    ):
+        yield f"\n## {heading}"
+        for kind in classes:
+            yield from _class_reference(kind)
+
+
+def _dataclasses_in(annotation: Any, described: list[Any]) -> Iterator[type]:
+    """Those not yet described, each before the ones that it holds."""
+    if not dataclasses.is_dataclass(annotation):
+        for part in get_args(annotation):
+            yield from _dataclasses_in(part, described)
+    elif isinstance(annotation, type) and annotation not in described:
+        described.append(annotation)
+        yield annotation
+        for field in dataclasses.fields(annotation):
+            yield from _dataclasses_in(field.type, described)
+
+
+def _class_reference(kind: type) -> Iterator[str]:
+    """A field's meaning is the string that follows it in the source."""
+    [definition] = ast.parse(inspect.getsource(kind)).body
+    assert isinstance(definition, ast.ClassDef)
+    yield f"\n### {kind.__name__}\n"
+    if summary := ast.get_docstring(definition):
+        yield f"{_one_line(summary)}\n"
+    yield "| Name | Type | Meaning |\n|---|---|---|"
+    for field, after in pairwise([*definition.body, None]):
+        if isinstance(field, ast.AnnAssign):
+            meaning = ast.literal_eval(after.value) if isinstance(after, ast.Expr) else ""
+            type_name = ast.unparse(field.annotation).replace("pd.", "").replace("|", "or")
+            yield f"| `{ast.unparse(field.target)}` | `{type_name}` | {_one_line(meaning)} |"
+
+
+def _one_line(text: str | None) -> str:
+    return " ".join((text or "").split())
+
+
 def editor_schema() -> dict[str, Any]:
     """pydantic's schema, widened by the short forms that the config's reader accepts."""
 
@@ -97,7 +153,12 @@ def editor_schema() -> dict[str, Any]:
 
 def generated() -> dict[Path, str]:
     files = {ROOT / "config" / "config.schema.json": json.dumps(editor_schema(), indent=1) + "\n"}
-    for page, lines in (("config.md", config_reference()), ("outputs.md", output_reference())):
+    pages = {
+        "config.md": config_reference(),
+        "outputs.md": output_reference(),
+        "templates.md": template_reference(),
+    }
+    for page, lines in pages.items():
         path = ROOT / "docs" / page
         files[path] = path.read_text("utf-8").split(MARK)[0] + MARK + "\n".join(lines) + "\n"
     return files

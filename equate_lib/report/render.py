@@ -82,6 +82,7 @@ def _environment(folders: Sequence[Path]) -> SandboxedEnvironment:
         autoescape=True,
         undefined=StrictUndefined,
         extensions=["jinja2.ext.do"],
+        optimized=False,  # a template is used once, so folding its constants only costs time
     )
     environment.filters.update(
         FILTERS, outline=_outline, format_cells=format_cells, lay_out_figure=lay_out_figure
@@ -119,11 +120,15 @@ def _require_known_sections(own_folders: Sequence[Path], built_in: Path) -> None
 
 
 def _template_fault(error: Exception, template: str, own_folders: Sequence[Path]) -> str:
-    places = [
-        f"{frame.filename}, line {frame.lineno}"
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.endswith((".py", ".pyx", ".pxi"))
+    """Placed at the agency's own line where one is involved, even if a built-in macro failed."""
+    frames = traceback.extract_tb(error.__traceback__)
+    in_templates = [frame for frame in frames if frame.filename.endswith((".j2", ".css"))]
+    in_own = [
+        frame
+        for frame in in_templates
+        if any(map(Path(frame.filename).is_relative_to, own_folders))
     ]
+    places = [f"{frame.filename}, line {frame.lineno}" for frame in in_own or in_templates]
     fault = f"there is no column or name {error}" if isinstance(error, KeyError) else str(error)
     message = f"Report template {places[-1] if places else template}: {fault.rstrip('.')}."
     own = [

@@ -1,4 +1,4 @@
-"""A table's rows as the texts of its cells. The style sheet lays them out."""
+"""A table's rows as the texts of its cells. CSS lays them out."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,11 +9,14 @@ import pandas as pd
 
 from equate_lib.report.formats import format_number
 
-# In characters. A longer word, such as an id, may be broken to fit the page.
-LONGEST_WORD = 14
-# The digits that fit across the page in the tables' type, and what a cell's padding takes of them.
-PAGE_CHARACTERS = 118
-PADDING_CHARACTERS = 2
+# Lengths are in characters. They only steer CSS, which sets the widths.
+PAGE = 118  # digits across the page
+PADDING = 2
+LONGEST_UNWRAPPED = 14
+WRAPPED = 12  # the least room of a column that wraps, as in macros.html.j2
+NARROW = 0.6
+# Equal columns spare the PDF renderer measuring every cell, which counts in a long table.
+MANY_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -37,14 +40,22 @@ class Column:
 
 
 @dataclass(frozen=True)
+class PageFit:
+    width: float  # as a share of the page's
+    even: bool  # whether the columns are equally wide
+    wraps: list[bool]  # for each column, whether its cells are long enough to be wrapped
+    heading_breaks: list[bool]  # and whether its heading has a word long enough to be broken
+    type_size: float  # as a share of the usual size
+
+
+@dataclass(frozen=True)
 class Cells:
     columns: list[Column]
-    classes: list[str]  # of each column, for the style sheet
     rows: list[tuple[bool, tuple[str, ...]]]  # whether emphasised, and the texts
-    type_size: float = 1.0  # as a share of the usual size
+    fit: PageFit
 
 
-def format_cells(rows: Any, columns: Sequence[Column], emphasis: str | None = None) -> Cells:
+def format_cells(rows: Any, columns: Sequence[Column], emphasis: str | None = None) -> Cells | None:
     """`rows` is a frame or a list of records. `emphasis` names what is true in rows to stress."""
     records = pd.DataFrame(rows).to_dict("records")
     shown, texts = [], []
@@ -54,17 +65,29 @@ def format_cells(rows: Any, columns: Sequence[Column], emphasis: str | None = No
             shown.append(column)
             texts.append([_text(value, column) for value in values])
     if not shown:
-        return Cells([], [], [])
+        return None
 
     stressed = [emphasis is not None and _is_true(record[emphasis]) for record in records]
-    words = [_longest_word([c.heading, *cells]) for c, cells in zip(shown, texts, strict=True)]
-    # CSS can wrap a table that is too wide, but has no way to make its type smaller.
-    narrowest = sum(min(word, LONGEST_WORD) + PADDING_CHARACTERS for word in words)
-    return Cells(
-        columns=shown,
-        classes=[_classes(column, word) for column, word in zip(shown, words, strict=True)],
-        rows=list(zip(stressed, zip(*texts, strict=True), strict=True)),
-        type_size=round(min(PAGE_CHARACTERS / narrowest, 1), 2),
+    printed = list(zip(stressed, zip(*texts, strict=True), strict=True))
+    return Cells(shown, printed, _fit([column.heading for column in shown], texts))
+
+
+def _fit(headings: list[str], texts: list[list[str]]) -> PageFit:
+    longest = np.array([max(map(len, cells)) for cells in texts])
+    heading_words = np.array([max(map(len, heading.split()), default=0) for heading in headings])
+    wraps = longest > LONGEST_UNWRAPPED
+    least = np.maximum(np.where(wraps, WRAPPED, longest), np.minimum(heading_words, WRAPPED))
+    most = np.maximum(longest, [len(heading) for heading in headings])
+    # Columns spread far apart are hard to read across, so a small table stays narrower.
+    width = NARROW if (most + PADDING).sum() < PAGE / 2 else 1.0
+    roomy = not wraps.any() and least.max() + 2 * PADDING <= width * PAGE / len(headings)
+    return PageFit(
+        width=width,
+        even=bool(roomy and len(texts[0]) > MANY_ROWS),
+        wraps=wraps.tolist(),
+        heading_breaks=(heading_words > LONGEST_UNWRAPPED).tolist(),
+        # CSS can wrap a table that is too wide, but has no way to make its type smaller.
+        type_size=round(min(PAGE / float((least + PADDING).sum()), 1), 2),
     )
 
 
@@ -92,16 +115,3 @@ def _text(value: Any, column: Column) -> str:
         return "Yes" if value else "No"
     # pandas turns whole numbers into floats when one of them is missing.
     return f"{value:.15g}" if isinstance(value, float) else str(value)
-
-
-def _longest_word(texts: Sequence[str]) -> int:
-    return max(map(len, " ".join(texts).split()), default=0)
-
-
-def _classes(column: Column, longest_word: int) -> str:
-    classes = []
-    if column.digits is None:
-        classes.append("text")
-    if longest_word > LONGEST_WORD:
-        classes.append("long")
-    return " ".join(classes)

@@ -172,6 +172,22 @@ def test_a_template_in_the_configs_folder_replaces_the_built_in_one(tmp_path):
     assert "Our own: ready" in PdfReader(tmp_path / "results/t/report.pdf").pages[0].extract_text()
 
 
+def test_an_agencys_section_is_used_and_an_edit_to_it_redoes_the_report(tmp_path):
+    section = tmp_path / "look" / "sections" / "impact.html.j2"
+    section.parent.mkdir(parents=True)
+    bank = pd.DataFrame(
+        {"item": list("wxyz"), "model": "2pl", "a": 1.0, "b": [-1, 0, 1, 2], "D": 1}
+    )
+    config = write_config(
+        tmp_path, {"report": {"templates": "look"}}, forms={"bank": {"parameters": bank}}
+    )
+    for heading in ("Who passed", "Who met the standard"):
+        section.write_text(f"<h2>{heading}</h2>")
+        text = prose(run_config(config, tmp_path / "out").html)
+        assert f"{heading} Precision" in text
+        assert "Impact" not in text
+
+
 def test_a_rasch_report_gives_no_error_for_its_fixed_slope(tmp_path):
     base, new, *_ = two_forms(["rasch"] * 10, seed=1, n=300)
     page = run(tmp_path, forms=pair(base, new), model="rasch").html

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -30,19 +31,26 @@ class Axis:
 
     def ticks(self, most: float) -> dict[float, str]:
         """Multiples of 1, 2 or 5 times a power of ten, with their labels."""
+        step, exponent = self._step(most)
+        grouped = max(-self.low, self.high) >= 10_000
+        return {
+            count * step: format_number(count * step, max(-exponent, 0), grouped)
+            for count in self._multiples(step)
+        }
+
+    def _step(self, most: float) -> tuple[float, int]:
+        """The finest with at most `most` ticks, unless that leaves under two; and its exponent."""
         power = math.floor(math.log10((self.high - self.low) / max(most, 2)))
-        chosen: dict[float, str] = {}
-        for exponent in range(max(power - 1, 0) if self.whole else power - 1, max(power, 0) + 2):
-            for step in (factor * 10.0**exponent for factor in (1, 2, 5)):
-                first, last = math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9)
-                if chosen and (len(chosen) <= most or last <= first):
-                    return chosen
-                grouped = max(-self.low, self.high) >= 10_000
-                chosen = {
-                    count * step: format_number(count * step, max(-exponent, 0), grouped)
-                    for count in range(first, last + 1)
-                }
-        return chosen
+        exponents = range(max(power - 1, 0) if self.whole else power - 1, max(power, 0) + 2)
+        steps = [(factor * 10.0**k, k) for k in exponents for factor in (1, 2, 5)]
+        for (step, exponent), (coarser, _) in pairwise(steps):
+            count = len(self._multiples(step))
+            if count and (count <= most or len(self._multiples(coarser)) < 2):
+                return step, exponent
+        return steps[-1]
+
+    def _multiples(self, step: float) -> range:
+        return range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)
 
 
 def chart_axes(chart: Chart) -> tuple[Axis, Axis]:
