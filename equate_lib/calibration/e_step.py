@@ -55,7 +55,11 @@ def joint_coefficients(block: ResponseBlock, log_curves: Array, grid: Quadrature
 def e_step(
     sample: Sample, items: ItemSet, grid: Quadrature, dtype: DTypeLike = np.float64
 ) -> Expectations:
-    """Bock and Aitkin's expected counts. `dtype` is the precision of the work within a chunk."""
+    """counts_iqk = the sum, over students who gave category k on item i, of their posterior at q.
+
+    A posterior is proportional to w_q prod_i P_i(x_i | theta_q). `dtype` is the precision of the
+    work within a chunk.
+    """
     log_curves = items.log_probabilities(grid.nodes)
     counts, students = np.zeros_like(log_curves), np.zeros(len(grid.nodes))
     log_likelihood = 0.0

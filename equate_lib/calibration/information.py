@@ -67,6 +67,7 @@ def complete_information(items: ItemSet, nodes: Array, counts: Array) -> Array:
 def group_information(
     sample: Sample, items: ItemSet, population: Population, standard: Quadrature, e: Expectations
 ) -> ShapedInformation:
+    """E(-Hessian | responses) - Cov(score | responses), of the complete-data log-likelihood."""
     seen = np.unique(np.concatenate([block.rows for block in sample.blocks]))
     own = items.select([items.ids[row] for row in seen])
     index, size = items.layout.index(own.ids), len(own.values)

@@ -13,7 +13,10 @@ LONGEST_STEP = 2.0
 def m_step(
     items: ItemSet, nodes: Array, counts: Array, free: Mask, priors: Priors, steps: int = 1
 ) -> ItemSet:
-    """Raise the expected log posterior. `counts` is (item, node, category), `free` is (value,)."""
+    """Raises sum_q sum_k counts_iqk log P_ik(theta_q), plus the log prior, for each item i.
+
+    It takes `steps` of Fisher scoring. `counts` is (item, node, category), and `free` is (value,).
+    """
     values = items.values.copy()
     for block in items.layout.blocks:
         moving = free[block.index].any(axis=1)

@@ -30,8 +30,8 @@ def describe(
     share = moments.n[:-1, :-1] / len(raw)
     parts = np.nan_to_num(share * np.outer(weights, weights) * covariances[:-1, :-1])
     own, length = np.diag(parts), np.diag(share) * counted
-    alpha = float(_alpha(length.sum(), own.sum(), parts.sum()))
-    if_dropped = _alpha(
+    alpha = float(coefficient_alpha(length.sum(), own.sum(), parts.sum()))
+    if_dropped = coefficient_alpha(
         length.sum() - length, own.sum() - own, parts.sum() - 2 * parts.sum(axis=0) + own
     )
     items = pd.DataFrame(
@@ -61,5 +61,6 @@ def describe(
     return items, form | {f"eigenvalue_{k}": x for k, x in enumerate(first_eigenvalues(among), 1)}
 
 
-def _alpha(items: Array, item_variance: Array, total_variance: Array) -> Array:
+def coefficient_alpha(items: Array, item_variance: Array, total_variance: Array) -> Array:
+    """k / (k - 1) * (1 - the sum of the k items' variances / the variance of their total)."""
     return ratio(items, items - 1) * (1 - ratio(item_variance, np.round(total_variance, 12)))

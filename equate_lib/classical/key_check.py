@@ -37,4 +37,5 @@ def answer_statistics(
 
 
 def is_clear(r: Array | float, n: int) -> bool:
+    """Whether a correlation among `n` students is positive enough to doubt a key by."""
     return bool(r > max(CLEAR_R, CLEAR_Z / np.sqrt(max(n, 1))))

@@ -70,7 +70,7 @@ def neat_conversions(
     width = max(new.shape[1], base.shape[1])
     new, base = (np.pad(table, ((0, 0), (0, width - table.shape[1]))) for table in (new, base))
     raw = np.arange(len(new), dtype=float)
-    conversions = _linear(raw, Moments.of(new), Moments.of(base), internal, new_weight)
+    conversions = linear_conversions(raw, Moments.of(new), Moments.of(base), internal, new_weight)
 
     smooth_new, smooth_base = (t if degree is None else presmooth(t, degree) for t in (new, base))
     if smooth_new is None or smooth_base is None:
@@ -78,8 +78,8 @@ def neat_conversions(
     if (new.any(axis=0) & base.any(axis=0)).any():
         tables = new, base, smooth_new, smooth_base
         by_ranks = {
-            "frequency_estimation": _frequency_estimation(*tables, new_weight),
-            "chained_equipercentile": _chained_equipercentile(*tables),
+            "frequency_estimation": frequency_estimation(*tables, new_weight),
+            "chained_equipercentile": chained_equipercentile(*tables),
         }
         for method, (equated, supported) in by_ranks.items():
             conversions[method] = equated if extrapolate else np.where(supported, equated, np.nan)
@@ -90,9 +90,11 @@ def _varies(table: Array) -> bool:
     return all(np.count_nonzero(table.any(axis=axis)) > 1 for axis in (0, 1))
 
 
-def _linear(
+def linear_conversions(
     raw: Array, new: Moments, base: Moments, internal: bool, new_weight: float
 ) -> dict[str, Array]:
+    """Tucker, Levine and chained linear, which differ in the gamma that relates total to anchor."""
+
     def observed(new_gamma: float, base_gamma: float) -> Array | None:
         new_mean, new_variance = _synthetic(new, base, new_gamma, 1 - new_weight)
         base_mean, base_variance = _synthetic(base, new, base_gamma, new_weight)
@@ -120,7 +122,7 @@ def _synthetic(own: Moments, other: Moments, gamma: float, weight: float) -> tup
     return own.mean + weight * gamma * shift, own.variance + weight * gamma**2 * widening
 
 
-def _frequency_estimation(
+def frequency_estimation(
     new: Array, base: Array, smooth_new: Array, smooth_base: Array, new_weight: float
 ) -> tuple[Array, Mask]:
     """The equivalents, and which of them lie within the data.
@@ -137,7 +139,7 @@ def _frequency_estimation(
     return equated, supported
 
 
-def _chained_equipercentile(
+def chained_equipercentile(
     new: Array, base: Array, smooth_new: Array, smooth_base: Array
 ) -> tuple[Array, Mask]:
     """The equivalents, and which of them lie within the data.

@@ -21,7 +21,11 @@ class ResidualFit:
 
 
 def residual_fit(responses: Responses, items: ItemSet, theta: Array) -> ResidualFit:
-    """Students without a finite ability are left out. Both arguments list the same items."""
+    """Infit = sum r^2 / sum V and outfit = mean(r^2 / V); Q3 correlates two items' r.
+
+    r is a student's score less its expectation at the student's theta, and V its variance there.
+    Students without a finite ability are left out. Both arguments list the same items.
+    """
     finite = np.isfinite(theta)
     if not finite.all():
         responses, theta = responses.take(finite), theta[finite]

@@ -14,6 +14,7 @@ SMALLEST_EXPECTED = 1.0
 def s_x2(responses: Responses, items: ItemSet, grid: Quadrature, estimated: Array) -> Array:
     """(2, item): the statistic and its degrees of freedom, net of `estimated` parameters.
 
+    S-X2 = sum (O - E)^2 / E, over the item's categories at each total score.
     Students who saw the same items form a table of their own, and the tables add up.
     """
     totals = np.zeros((2, len(items)))

@@ -28,9 +28,9 @@ class Group:
 def concurrent(
     groups: Sequence[Group], options: Options, fixed: ItemSet | None = None
 ) -> tuple[Fit, list[dict[str, str]]]:
-    """Maximises sum_g sum_j log integral prod_i P_i(x_gij | theta) g_g(theta) dtheta.
+    """Maximises sum_g sum_j log integral prod_i P_i(x_gij | theta) f_g(theta) dtheta.
 
-    Each group g of students j has its own density g_g. The first is standard, unless `fixed` items
+    Each group g of students j has its own density f_g. The first is standard, unless `fixed` items
     set the scale, so another group's mean is its B and its SD its A.
 
     Returns the fit and, for each group, the names that its items have there.

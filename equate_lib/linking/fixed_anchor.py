@@ -22,9 +22,9 @@ def fixed_anchor(
     separate: SeparateCalibration,
     hold_slope: HoldSlope = "all_unit",
 ) -> Fit:
-    """Maximises sum_j log integral prod_i P_i(x_ij | theta) g(theta) dtheta over students j.
+    """Maximises sum_j log integral prod_i P_i(x_ij | theta) f(theta) dtheta over students j.
 
-    The `anchors` stay at their values on the base scale. The other items and the group's density g
+    The `anchors` stay at their values on the base scale. The other items and the group's density f
     are free, so its mean is B and its SD is A.
 
     The fit starts from the form's `separate` calibration. The form's own Rasch and partial credit

@@ -18,7 +18,7 @@ from equate_lib.scales import Link
 
 
 def mean_mean(anchors: Anchors, criterion: Criterion, start: Link | None = None) -> Constants:
-    """A = mean(a_new) / mean(a_base), and B = mean(b_base) - A mean(b_new)."""
+    """A = mean(a_new) / mean(a_base), and B = mean(b_base) - A mean(b_new). Briggs, 16.5.1."""
     base, new = AnchorMoments.of(anchors.base), AnchorMoments.of(anchors.new)
     if (known := anchors.known_slope(criterion.hold_slope)) is not None:
         return _with_intercept(known, base, new)
@@ -31,7 +31,7 @@ def mean_mean(anchors: Anchors, criterion: Criterion, start: Link | None = None)
 
 
 def mean_sigma(anchors: Anchors, criterion: Criterion, start: Link | None = None) -> Constants:
-    """A = SD(b_base) / SD(b_new), and B = mean(b_base) - A mean(b_new)."""
+    """A = SD(b_base) / SD(b_new), and B = mean(b_base) - A mean(b_new). Briggs, 16.5.2."""
     base, new = AnchorMoments.of(anchors.base), AnchorMoments.of(anchors.new)
     if (known := anchors.known_slope(criterion.hold_slope)) is not None:
         return _with_intercept(known, base, new)

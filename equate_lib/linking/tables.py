@@ -127,7 +127,7 @@ def _constants(
     sampling = estimate.errors.only(anchors=False)
     from_students = sampling.standard_errors()
     from_anchors = estimate.errors.only(anchors=True).standard_errors()
-    from_bank = _bank_errors(test, screening, name)
+    from_bank = bank_errors(test, screening, name)
     # A parameter file's own group is N(0, 1) by convention alone.
     group_is_known = (
         screening.calibrations[name].has_students
@@ -163,8 +163,8 @@ def _total(*errors: Array) -> Array:
     return np.where(np.isnan(variances).all(axis=0), np.nan, np.sqrt(np.nansum(variances, axis=0)))
 
 
-def _bank_errors(test: Test, screening: Screening, name: str) -> Array:
-    """The error of the earlier links that put these anchors into the bank, taken as all shared."""
+def bank_errors(test: Test, screening: Screening, name: str) -> Array:
+    """The errors of A and B in the links that banked these anchors: their mean, as all shared."""
     table = test.forms[test.config.base].table
     first = next(
         form for form in reversed(test.config.path_to_base(name)) if form in screening.used

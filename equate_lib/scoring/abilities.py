@@ -24,16 +24,17 @@ def abilities(
     information; the EAP's is the posterior SD.
     """
     if estimator == "eap":
-        estimates = _eap(sample, items, population)
+        estimates = eap(sample, items, population)
     else:
-        estimates = _by_likelihood(sample, items, population, estimator)
+        estimates = ml_or_wle(sample, items, population, estimator)
     responded = sample.responses.categories.max(axis=1) != MISSING
     return np.where(responded, estimates, np.nan)
 
 
-def _by_likelihood(
+def ml_or_wle(
     sample: Sample, items: ItemSet, population: Population, estimator: Estimator
 ) -> Array:
+    """(2, person): the root of dlogL/dtheta, plus J / (2 I) for the WLE, and 1 / sqrt(I) there."""
     spacing = min(0.2 * max(population.sd, 1), 0.4 / np.abs(items.steepness()).max())
     nodes = population.mean + max(population.sd, 1) * np.linspace(
         -10, 10, 2 + int(20 * max(population.sd, 1) / spacing)
@@ -53,7 +54,8 @@ def _by_likelihood(
     return sample.per_person(tables, solve)
 
 
-def _eap(sample: Sample, items: ItemSet, population: Population) -> Array:
+def eap(sample: Sample, items: ItemSet, population: Population) -> Array:
+    """(2, person): the mean and SD of the posterior, with `population` as the prior."""
     peak = items.information(population.place().nodes).sum(axis=0).max() * population.sd**2
     grid = population.place(Quadrature.standard_normal(min(0.25, 1 / np.sqrt(1 + peak)), 7))
     log_prior = np.log(grid.weights)[:, None]

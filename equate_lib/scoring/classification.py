@@ -11,7 +11,11 @@ from equate_lib.scoring.summed import RawScale, raw_distribution
 def decision_quality(
     items: ItemSet, population: Population, levels: Integers, theta_cuts: Array
 ) -> Array:
-    """(2, cut) accuracy and consistency under the model, given each raw score's level number."""
+    """(2, cut) accuracy and consistency under the model, given each raw score's level number.
+
+    With p the chance of a raw score that reaches the cut, accuracy is the population's mean of p
+    above the cut and 1 - p below it, and consistency is its mean of p^2 + (1 - p)^2.
+    """
     grid = population.place(Quadrature.standard_normal(0.02, 5))
     by_score = raw_distribution(items, grid.nodes)[RawScale.of(items.layout).attainable]
     reaches = (levels > np.arange(len(theta_cuts))[:, None]) @ by_score

@@ -51,7 +51,8 @@ class RawScale:
         return np.rint((raw - self.lowest) / self.unit).astype(int)
 
 
-def _add_items(distribution: Array, curves: Array, steps: Integers) -> Array:
+def lord_wingersky(distribution: Array, curves: Array, steps: Integers) -> Array:
+    """f_i(x) = sum_k f_(i-1)(x - step_ik) P_ik, for each item i in turn."""
     for item_curves, item_steps in zip(curves, steps, strict=True):
         longer = np.zeros((len(distribution) + item_steps.max(), distribution.shape[1]))
         for curve, step in zip(item_curves.T, item_steps, strict=True):
@@ -59,11 +60,6 @@ def _add_items(distribution: Array, curves: Array, steps: Integers) -> Array:
                 longer[step : step + len(distribution)] += distribution * curve
         distribution = longer
     return distribution
-
-
-def score_distribution(curves: Array, steps: Integers) -> Array:
-    """(step, node) probabilities, from (item, node, category) curves."""
-    return _add_items(np.ones((1, curves.shape[1])), curves, steps)
 
 
 def rest_distributions(
@@ -80,13 +76,14 @@ def rest_distributions(
     first, second = slice(len(curves) // 2), slice(len(curves) // 2, None)
     for own, rest in ((first, second), (second, first)):
         yield from rest_distributions(
-            curves[own], steps[own], _add_items(others, curves[rest], steps[rest])
+            curves[own], steps[own], lord_wingersky(others, curves[rest], steps[rest])
         )
 
 
 def raw_distribution(items: ItemSet, theta: Array) -> Array:
     """(step, node), with zeros at the steps that are not attainable."""
-    return score_distribution(items.probabilities(theta), RawScale.of(items.layout).steps)
+    no_items = np.ones((1, len(theta)))
+    return lord_wingersky(no_items, items.probabilities(theta), RawScale.of(items.layout).steps)
 
 
 def summed_score_eap(items: ItemSet, prior: Quadrature) -> tuple[Array, Array]:

@@ -246,7 +246,9 @@ def mantel(strata: Strata) -> tuple[Array, Array]:
 def mantel_haenszel(strata: Strata) -> tuple[Array, Array]:
     """The log common odds ratio, reference over focal, and its Robins-Breslow-Greenland error.
 
-    Both are NaN when the ratio is zero, infinite or undefined.
+    The ratio is sum (a d / n) / sum (b c / n) over strata, where a and b count the reference
+    group's right and wrong answers and c and d the focal group's. Both are NaN when the ratio
+    is zero, infinite or undefined.
     """
     (b, a), (d, c) = strata.reference, strata.focal
     n = a + b + c + d

@@ -58,7 +58,10 @@ def weighted_rmsd(anchors: Anchors, population: Population) -> Array:
 
 
 def lord_chi_square(base: Estimates, new: Estimates) -> Array:
-    """(2, item): the statistic on the tabled parameters and its p, taking the link as known."""
+    """(2, item): d' (C_base + C_new)^-1 d and its p, taking the link as known.
+
+    d is the difference between an anchor's tabled parameters, and C their covariance.
+    """
     result = np.full((2, len(new.items)), np.nan)
     if not (base.errors.known and new.errors.known):
         return result

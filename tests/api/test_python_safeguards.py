@@ -1,5 +1,8 @@
 """The Python calls give what the workflow gives, and refuse what it refuses."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,6 +95,42 @@ def test_a_miskeyed_item_does_not_tie_groups(years):
     fit = eq.calibrate(pd.concat([years.base_responses, new]), groups=np.repeat([1, 2], len(new)))
     assert list(fit.skipped) == [anchor]
     assert fit.populations[2].sd == pytest.approx(1, abs=0.06)
+
+
+def test_an_item_that_is_miskeyed_in_one_group_is_reported_as_the_other_has_it(years):
+    new, anchor = miskeyed(years.new_responses, years)
+    # The name under which the fit would keep the second group's copy of the item.
+    new = new.rename(
+        columns={new.columns.difference(years.base_responses.columns)[0]: f"{anchor} on group 2"}
+    )
+    both = pd.concat([years.base_responses, new])
+    fit = eq.calibrate(both, standard_errors=True, groups=np.repeat([1, 2], len(new)))
+    assert list(fit.parameters["item"]) == list(both)
+    assert fit.covariance.shape == (2 * both.shape[1],) * 2
+    assert not fit.remedies
+    alone = eq.calibrate(years.base_responses).parameters
+    assert gap(fit.parameters, alone[alone["item"] == anchor], ["a", "b"]) < 0.05
+
+
+def test_groups_are_placed_by_fixed_items_and_through_later_groups(years):
+    old, new = years.base_responses, years.new_responses
+    # The second group shares no item with the first, and reaches it through the third.
+    unique = new.drop(columns=new.columns.intersection(old.columns))
+    frame = pd.concat([old, unique[:2500], new[2500:]])
+    groups = np.repeat([1, 2, 3], [len(old), 2500, 2500])
+    free = eq.calibrate(frame, groups=groups)
+    assert (free.populations[2].mean, free.populations[2].sd) == pytest.approx((0, 1), abs=0.1)
+    bank = parameter_table(years.base, 2)
+    fixed = eq.calibrate(frame, groups=groups, fixed=bank)
+    assert gap(fixed.parameters, bank, ["a", "b"]) < 1e-9
+    assert [x.mean for x in fixed.populations.values()] == pytest.approx([2, 2, 2], abs=0.1)
+
+
+def test_calibrating_loads_neither_the_config_schema_nor_the_optimisers():
+    code = "import sys; from equate_lib import calibrate; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "equate_lib.calibration.em" in loaded
+    assert not {"pydantic", "scipy.optimize"} & set(loaded)
 
 
 def test_a_caution_is_obeyed_and_survives_a_transform(years):
