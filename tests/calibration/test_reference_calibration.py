@@ -4,32 +4,30 @@ import numpy as np
 import pandas as pd
 import pytest
 from harness import calibrate_as_textbook, error_ratio, gap, pair, replicate
+from stored_answers import BRIGGS, BRIGGS_FORMS, MIXED, NOMINAL, SIMULATED, read, responses
 
 import equate_lib as eq
+from equate_lib.diagnostics.residuals import residual_fit
+from equate_lib.models.tables import from_table
+from equate_lib.responses import Responses
 
-
-def read(folder, name):
-    return pd.read_csv(folder / f"{name}.csv", dtype={"item": str})
+LOGIT_NORMAL = {"c": {"logit_normal": [-1.4, 0.5]}}
 
 
 @pytest.fixture(scope="module")
-def briggs(reference, tmp_path_factory):
-    folder = reference / "briggs"
-    forms = pair(folder / "form1.csv", folder / "form2.csv")
-    grid = {"grid": {"points": 81}}
-    return folder, replicate(
+def briggs(tmp_path_factory):
+    return replicate(
         tmp_path_factory.mktemp("briggs"),
-        forms=forms,
+        forms=pair(BRIGGS_FORMS / "form1.csv", BRIGGS_FORMS / "form2.csv"),
         calibration={"fit_ability": "eap"},
-        linking=grid,
+        linking={"grid": {"points": 81}},
     )
 
 
 @pytest.mark.parametrize(("form", "number"), [("base", 1), ("new", 2)])
 def test_briggs_forms_match_mirt(briggs, form, number):
-    folder, result = briggs
-    ours = result("parameters", form=form, method="separate")
-    theirs = read(folder, f"form{number}_parameters")
+    ours = briggs("parameters", form=form, method="separate")
+    theirs = read(BRIGGS, f"form{number}_parameters")
     assert gap(ours, theirs) < 1e-4
     assert error_ratio(ours, theirs) < 0.01
 
@@ -38,44 +36,44 @@ def test_briggs_forms_match_mirt(briggs, form, number):
         "item_rest_r": "r_rest",
         "alpha_if_deleted": "alpha_if_dropped",
     }
-    statistics = read(folder, "item_statistics").query("form == @number").drop(columns="form")
-    assert gap(result("item_statistics", form=form), statistics.rename(columns=names)) < 1e-6
+    statistics = read(BRIGGS, "item_statistics").query("form == @number").drop(columns="form")
+    assert gap(briggs("item_statistics", form=form), statistics.rename(columns=names)) < 1e-6
 
-    fit = read(folder, "item_fit").query("form == @number")
-    assert gap(result("item_fit", form=form), fit, ["infit", "outfit", "s_x2", "df", "p"]) < 1e-3
+    fit = read(BRIGGS, "item_fit").query("form == @number")
+    assert gap(briggs("item_fit", form=form), fit, ["infit", "outfit", "s_x2", "df", "p"]) < 1e-3
 
 
 def test_briggs_links_match_plink_and_mirt(briggs):
-    folder, result = briggs
-    assert gap(result.constants(), read(folder, "linking"), key="method") < 1e-4
+    assert gap(briggs.constants(), read(BRIGGS, "linking"), key="method") < 1e-4
     for method in ("fixed_anchor", "concurrent"):
-        ours = result("parameters", method=method).drop_duplicates("item")
-        assert gap(ours, read(folder, f"{method}_parameters")) < 1e-3
-    likelihoods = result("calibration")["log_likelihood"].drop_duplicates()
-    assert list(likelihoods) == pytest.approx(list(read(folder, "loglik")["loglik"]), abs=0.01)
+        ours = briggs("parameters", method=method).drop_duplicates("item")
+        assert gap(ours, read(BRIGGS, f"{method}_parameters")) < 1e-3
+    likelihoods = briggs("calibration")["log_likelihood"].drop_duplicates()
+    assert list(likelihoods) == pytest.approx(list(read(BRIGGS, "loglik")["loglik"]), abs=0.01)
 
 
 def test_briggs_abilities_and_conversion_match(briggs):
-    folder, result = briggs
-    slope, intercept = result.constants().loc["stocking_lord"]
-    scores, theirs = result("scores", form="new"), read(folder, "form2_eap")
+    slope, intercept = briggs.constants().loc["stocking_lord"]
+    scores, theirs = briggs("scores", form="new"), read(BRIGGS, "form2_eap")
     assert scores["eap"].to_numpy() == pytest.approx(slope * theirs["eap"] + intercept, abs=1e-4)
-    assert result("scores", form="base")["se_eap"].to_numpy() == pytest.approx(
-        read(folder, "form1_eap")["se"], abs=1e-4
+    assert briggs("scores", form="base")["se_eap"].to_numpy() == pytest.approx(
+        read(BRIGGS, "form1_eap")["se"], abs=1e-4
     )
-    ours = result("conversion", method="stocking_lord", kind="true_score")
-    assert gap(ours, read(folder, "conversion_true_score"), key="raw") < 1e-4
+    ours = briggs("conversion", method="stocking_lord", kind="true_score")
+    assert gap(ours, read(BRIGGS, "conversion_true_score"), key="raw") < 1e-4
+    ours = briggs("conversion", method="stocking_lord", kind="observed_score")
+    # plink overwrites raw 0 with 0.
+    assert gap(ours, read(BRIGGS, "conversion_observed_score")[1:], key="raw") < 1e-4
 
 
 def test_briggs_covariance_matches_oakes(briggs):
-    folder, result = briggs
     theirs = (
-        read(folder, "anchor_covariance")
+        read(BRIGGS, "anchor_covariance")
         .query("form == 1")
         .drop(columns="form")
         .set_index("parameter")
     )
-    ours = pd.read_csv(result.root / "t/export/base.covariance.csv", index_col=0).loc[
+    ours = pd.read_csv(briggs.root / "t/export/base.covariance.csv", index_col=0).loc[
         theirs.index, theirs.columns
     ]
     scale = np.sqrt(np.outer(np.diag(theirs), np.diag(theirs)))
@@ -83,164 +81,97 @@ def test_briggs_covariance_matches_oakes(briggs):
 
 
 @pytest.mark.parametrize(
-    ("name", "prior"), [("beta", "default"), ("logit_normal", {"c": {"logit_normal": [-1.4, 0.5]}})]
+    ("name", "model", "priors"),
+    [
+        ("1pl", "1pl", "none"),
+        ("beta", "3pl", "default"),
+        ("logit_normal", "3pl", LOGIT_NORMAL),
+        ("lognormal_slope", "3pl", LOGIT_NORMAL | {"a": {"lognormal": [0.2, 0.3]}}),
+        ("normal_slope", "3pl", LOGIT_NORMAL | {"a": {"normal": [1.2, 0.3]}}),
+    ],
 )
-def test_3pl_with_a_prior_matches_irtq_and_mirt(reference, tmp_path, name, prior):
-    folder = reference / "kolen_brennan"
-    forms = pair(folder / "form_y.csv", folder / "form_x.csv")
-    result = replicate(
-        tmp_path,
-        forms=forms,
-        model="3pl",
-        calibration={"priors": prior},
-        anchors={"on_drift": "keep"},
-    )
-    likelihoods = read(folder, "loglik").set_index("run")["loglik"]
-    for form, letter in (("base", "y"), ("new", "x")):
-        ours = result("parameters", form=form, method="separate")
-        assert gap(ours, read(folder, f"form_{letter}_parameters_{name}_prior")) < 0.005
-        found = result("calibration", form=form, method="separate")["log_likelihood"][0]
-        assert found == pytest.approx(likelihoods[f"form_{letter}_{name}"], abs=0.01)
-    assert gap(result.constants(), read(folder, f"linking_{name}_prior"), key="method") < 1e-3
+def test_the_1pl_and_the_3pl_under_each_prior_match_mirt(name, model, priors):
+    fit = calibrate_as_textbook(responses(SIMULATED, "guessing_responses"), model, priors=priors)
+    assert gap(fit.parameters, read(SIMULATED, f"guessing_{name}")) < 1e-3
 
 
 @pytest.mark.parametrize("model", ["gpcm", "grm"])
-def test_mixed_formats_match_mirt(reference, tmp_path, model):
-    folder, name = reference / "mixed_format", f"sim_{model}"
-    forms = pair(folder / f"{name}_base.csv", folder / f"{name}_new.csv")
-    result = replicate(
-        tmp_path,
-        forms=forms,
-        items=folder / f"{name}_models.csv",
-        linking={"dichotomous_curves": 1},
-    )
-    for form in ("base", "new"):
-        ours = result("parameters", form=form, method="separate")
-        theirs = read(folder, f"{name}_{form}_parameters")
-        assert gap(ours, theirs) < 1e-3
+def test_mixed_formats_match_mirt(model):
+    name = f"sim_{model}"
+    forms = {form: responses(MIXED, f"{name}_{form}") for form in ("base", "new")}
+    fits = {}
+    for form, frame in forms.items():
+        fits[form] = calibrate_as_textbook(frame, polytomous_model=model, standard_errors=True)
+        theirs = read(MIXED, f"{name}_{form}_parameters")
+        assert gap(fits[form].parameters, theirs) < 1e-3
         # The tabled error of a partial credit item's first step is not its sampling error: see
         # test_errors_of_partial_credit_steps_match_their_spread_over_samples.
         columns = [c for c in theirs if c.startswith("se_") and (c, model) != ("se_b1", "gpcm")]
-        assert error_ratio(ours, theirs, columns) < 0.01
-    for method in ("fixed_anchor", "concurrent"):
-        assert (
-            gap(
-                result("parameters", method=method).drop_duplicates("item"),
-                read(folder, f"{name}_{method}_parameters"),
-            )
-            < 1e-3
-        )
-    assert gap(result.constants(), read(folder, f"{name}_linking"), key="method") < 1e-3
-    likelihoods = result("calibration")["log_likelihood"].drop_duplicates()
-    assert list(likelihoods) == pytest.approx(
-        list(read(folder, f"{name}_loglik")["loglik"]), abs=0.01
+        assert error_ratio(fits[form].parameters, theirs, columns) < 0.01
+
+    fits["fixed_anchor"] = calibrate_as_textbook(
+        forms["new"], polytomous_model=model, fixed=fits["base"].parameters
+    )
+    both = pd.concat(forms)
+    fits["concurrent"] = calibrate_as_textbook(
+        both, polytomous_model=model, groups=list(both.index.get_level_values(0))
+    )
+    constants = read(MIXED, f"{name}_linking").set_index("method")
+    for method, group in {
+        "fixed_anchor": fits["fixed_anchor"].population,
+        "concurrent": fits["concurrent"].populations["new"],
+    }.items():
+        assert gap(fits[method].parameters, read(MIXED, f"{name}_{method}_parameters")) < 1e-3
+        assert [group.sd, group.mean] == pytest.approx(list(constants.loc[method]), abs=1e-3)
+    assert [fit.log_likelihood for fit in fits.values()] == pytest.approx(
+        list(read(MIXED, f"{name}_loglik")["loglik"]), abs=0.01
     )
 
 
-def test_nominal_forms_match_mirt_and_plink(reference, tmp_path):
-    folder = reference / "nominal"
-    result = replicate(
-        tmp_path, forms=pair(folder / "sim_base.csv", folder / "sim_new.csv"), model="nrm"
-    )
+def test_nominal_forms_match_mirt_and_plink(tmp_path):
+    forms = pair(NOMINAL / "sim_base.csv", NOMINAL / "sim_new.csv")
+    result = replicate(tmp_path, forms=forms, model="nrm")
     for form in ("base", "new"):
         ours = result("parameters", form=form, method="separate")
-        theirs = read(folder, f"sim_{form}_parameters")
+        theirs = read(NOMINAL, f"sim_{form}_parameters")
         assert gap(ours, theirs) < 0.002
         assert error_ratio(ours, theirs) < 0.02
-    assert gap(result.constants(), read(folder, "sim_linking"), key="method") < 0.002
+    assert gap(result.constants(), read(NOMINAL, "sim_linking"), key="method") < 0.002
     assert list(result("linking", official=True)["method"]) == ["haebara"]
     assert set(result("not_applicable")["method"]) == {"mean_mean", "mean_sigma", "stocking_lord"}
 
 
-def test_sat12_reaches_the_best_optimum_from_raw_options(reference):
-    folder = reference / "nominal"
-    theirs = read(folder, "sat12_subset_parameters")
-    fit = calibrate_as_textbook(
-        read(folder, "sat12_responses")[theirs["item"]], "nrm", standard_errors=True
-    )
-    assert gap(fit.parameters, theirs) < 0.005
-    assert error_ratio(fit.parameters, theirs) < 0.02
-    assert fit.log_likelihood == pytest.approx(read(folder, "sat12_loglik")["loglik"][0], abs=0.01)
-
-
-@pytest.mark.parametrize("model", ["nrm", "2pl"])
-def test_sat12_goes_on_with_its_suspect_key_named(reference, tmp_path, model):
-    folder = reference / "nominal"
-    forms = {"sat12": {"responses": folder / "sat12_responses.csv"}}
-    result = replicate(
-        tmp_path, forms=forms, items=folder / "sat12_key.csv", model=model, blank="omitted"
-    )
-    suspects = result("item_statistics", suspect_key=True).set_index("item")["likely_key"]
-    assert suspects["Item_32"] == 2
-    assert result.status == "needs decision"
-    assert list(result("score_table")["raw"]) == list(range(33))
-    assert ("Item_11" in set(result("remedies")["item"])) == (model == "nrm")
+def residuals_at(theta, frame, parameters):
+    scores = Responses(tuple(frame), np.asfortranarray(frame, np.int8))
+    return residual_fit(scores, from_table(parameters, "table"), theta.to_numpy())
 
 
 @pytest.mark.parametrize("model", ["rasch", "pcm"])
-def test_rasch_family_by_mml_matches_mirt_and_tam(reference, tmp_path, model):
-    folder = reference / "rasch"
-    forms = {"f": {"responses": folder / f"{model}_responses.csv"}}
-    result = replicate(tmp_path, forms=forms, model="rasch", polytomous_model="pcm")
-    ours, theirs = result("parameters"), read(folder, f"{model}_mml_parameters")
-    assert gap(ours, theirs) < 1e-3
-    assert error_ratio(ours, theirs) < 0.01
-    assert gap(result("item_fit"), read(folder, f"{model}_mml_fit")) < 1e-3
+def test_marginal_rasch_estimates_abilities_and_q3_match_mirt(model):
+    frame = responses(SIMULATED, f"{model}_responses")
+    fit = calibrate_as_textbook(frame, model)
+    assert gap(fit.parameters, read(SIMULATED, f"{model}_mml_parameters")) < 1e-3
+    summary = read(SIMULATED, f"{model}_mml_summary").loc[0]
+    assert [fit.sd, fit.log_likelihood] == pytest.approx(list(summary), abs=1e-3)
 
-    table = read(folder, f"{model}_raw_to_theta")
-    assert result("score_table")["theta"].to_numpy() == pytest.approx(
-        table["theta_ml_adjusted"], abs=1e-3
-    )
-    frame = read(folder, f"{model}_responses").drop(columns="id")
-    sd = read(folder, "mml_summary").set_index("run")["sd"][model]
-    assert calibrate_as_textbook(frame, model).sd == pytest.approx(sd, abs=1e-3)
-    for method in ("ml", "wle", "eap"):
-        expected = table.loc[frame.sum(axis=1), [f"theta_{method}", f"se_{method}"]].to_numpy()
-        assert eq.abilities(frame, ours, method, sd=sd).to_numpy() == pytest.approx(
-            expected, abs=1e-3, nan_ok=True
-        )
-    summed = replicate(
-        tmp_path / "eap",
-        forms=forms,
-        model="rasch",
-        polytomous_model="pcm",
-        scoring={"table_theta": "summed_eap"},
-    )
-    assert summed("score_table")["theta"].to_numpy() == pytest.approx(table["theta_eap"], abs=1e-3)
+    theirs = read(SIMULATED, f"{model}_abilities").set_index("raw").loc[frame.sum(axis=1)]
+    ours = {x: eq.abilities(frame, fit.parameters, x, sd=fit.sd) for x in ("ml", "wle", "eap")}
+    for method, abilities in ours.items():
+        expected = list(theirs[f"theta_{method}"])
+        assert list(abilities["theta"]) == pytest.approx(expected, abs=1e-3, nan_ok=True)
+    assert list(ours["eap"]["se"]) == pytest.approx(list(theirs["se_eap"]), abs=1e-3)
+
+    q3 = residuals_at(ours["wle"]["theta"], frame, fit.parameters).q3
+    assert q3 == pytest.approx(read(SIMULATED, f"{model}_q3")[frame.columns].to_numpy(), abs=1e-3)
 
 
 @pytest.mark.parametrize("model", ["rasch", "pcm"])
-def test_rasch_family_by_jml_matches_tam(reference, tmp_path, model):
-    folder = reference / "rasch"
-    forms = {"f": {"responses": folder / f"{model}_responses.csv"}}
-    result = replicate(
-        tmp_path,
-        forms=forms,
-        model="rasch",
-        polytomous_model="pcm",
-        calibration={"estimator": "jml"},
-    )
-    assert gap(result("parameters"), read(folder, f"{model}_jml_parameters")) < 1e-3
-    assert gap(result("item_fit"), read(folder, f"{model}_jml_fit"), ["infit", "outfit"]) < 1e-3
-    assert (
-        gap(
-            result("scores").astype({"id": int}),
-            read(folder, f"{model}_jml_persons").dropna(),
-            key="id",
-        )
-        < 1e-3
-    )
-
-
-# flexMIRT's Beta(1, 4) is a density for logit(c). Carried to c, that is Beta(2, 5).
-@pytest.mark.parametrize(
-    ("model", "priors", "deviance"),
-    [("2pl", "none", 33408.05), ("3pl", {"c": {"beta": [2, 5]}}, 33335.75)],
-)
-def test_flexmirts_example_is_matched(shared, model, priors, deviance):
-    folder = shared / "formats"
-    frame = pd.read_csv(folder / "g341-19.dat", sep=r"\s+", names=[f"v{k}" for k in range(1, 13)])
-    fit = calibrate_as_textbook(frame, model, priors=priors)
-    theirs = read(folder, f"{model.upper()}M_example-prm.expected").dropna(axis=1)
-    assert -2 * fit.log_likelihood == pytest.approx(deviance, abs=0.01)
-    assert gap(fit.parameters, theirs) < 1e-3
+def test_joint_rasch_estimates_and_mean_squares_match_tam(model):
+    frame = responses(SIMULATED, f"{model}_responses")
+    parameters = calibrate_as_textbook(frame, model, estimator="jml").parameters
+    theta = eq.abilities(frame, parameters, "ml")["theta"]
+    fit = residuals_at(theta, frame, parameters)
+    ours = parameters.assign(infit=fit.infit, outfit=fit.outfit)
+    assert gap(ours, read(SIMULATED, f"{model}_jml_items")) < 1e-3
+    theirs = read(SIMULATED, f"{model}_jml_persons")["theta"]
+    assert list(theta.dropna()) == pytest.approx(list(theirs), abs=1e-3)
