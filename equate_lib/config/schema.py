@@ -1,8 +1,6 @@
 """The config: a program, its tests, and each test's forms and files."""
 
 import re
-from collections.abc import Iterable
-from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -196,85 +194,6 @@ class TestConfig(Section):
             files += [form.parameters.file, form.parameters.steps] if form.parameters else []
         return list(dict.fromkeys(filter(None, files)))
 
-    def faults(self) -> Iterable[tuple[tuple[str | int, ...], str]]:
-        """Settings that contradict one another, each with the keys that lead to it."""
-        forms = ", ".join(self.forms)
-        yield from _repeated(self.forms, "forms")
-        if self.base not in self.forms:
-            yield ("base",), f"'{self.base}' is not one of the forms. Use one of {forms}."
-            return
-        if fold(self.raw_score_column or "") == fold(self.id_column):
-            yield ("raw_score_column",), "this is the column of ids. Name that of the raw scores."
-        base = self.forms[self.base]
-        if not (base.responses or base.parameters) or base.link_to:
-            yield ("forms", self.base), "the base needs responses or parameters, and no link_to."
-        for name, form in self.forms.items():
-            if form.link_to and form.link_to not in self.forms:
-                yield (
-                    ("forms", name, "link_to"),
-                    f"'{form.link_to}' is not a form. Use one of {forms}.",
-                )
-            elif (path := self.path_to_base(name))[-1] != self.base:
-                yield (
-                    ("forms", name),
-                    (
-                        f"the chain {' to '.join(path)} is not connected to the base, {self.base}. "
-                        "Link one of these forms to it."
-                    ),
-                )
-            if not (form.responses or form.parameters or self.items):
-                yield (
-                    ("forms", name),
-                    "a form with no responses or parameters needs a test map under items.",
-                )
-        for keys, names in (
-            (("interventions",), [x.form for x in self.interventions]),
-            (("anchors", "decisions"), [x.form for x in self.anchors.decisions]),
-        ):
-            for number, named in enumerate(names):
-                if named and named not in self.forms:
-                    yield (*keys, number, "form"), f"'{named}' is not a form. Use one of {forms}."
-        yield from self._cut_faults()
-
-    def _cut_faults(self) -> Iterable[tuple[tuple[str | int, ...], str]]:
-        key, cuts = ("cuts", self.cuts) if self.cuts else ("theta_cuts", self.theta_cuts)
-        if self.cuts and self.theta_cuts:
-            yield (key,), "give cuts or theta_cuts, not both."
-        if self.cuts and not self.scale:
-            yield (key,), "cuts are scale scores. Add the scale, or give them as theta_cuts."
-        for (low, below), (high, above) in pairwise(cuts.items()):
-            if below >= above:
-                yield (
-                    (key, high),
-                    (
-                        f"{above:g} is not above {low}'s {below:g}. "
-                        "List the cuts from lowest to highest."
-                    ),
-                )
-        if self.proficient and self.proficient not in cuts:
-            yield (
-                ("proficient",),
-                f"'{self.proficient}' has no cut. Use one of {', '.join(cuts) or 'the cuts'}.",
-            )
-        if self.lowest_level in cuts:
-            yield (
-                ("lowest_level",),
-                "it is the level below the first cut, and needs a name of its own.",
-            )
-        if scale := self.scale:
-            for level, cut in cuts.items():
-                score = cut if self.cuts else scale.slope * cut + scale.intercept
-                if (scale.loss is not None and score <= scale.loss) or (
-                    scale.hoss is not None and score > scale.hoss
-                ):
-                    yield (
-                        (key, level),
-                        (
-                            f"the scale score {score:g} is not above loss and up to hoss. "
-                            "Correct the cut or the scale."
-                        ),
-                    )
-
 
 class ReportSettings(Section):
     agency: str = ""
@@ -307,19 +226,16 @@ class Config(Section):
         return {name: tests[name] for name in sorted(tests, key=lambda x: (natural_order(x), x))}
 
     def form_years(self, test: str) -> dict[str, int | None]:
-        config, years = self.tests[test], {}
+        config = self.tests[test]
+        years: dict[str, int | None] = {}
         for name, form in config.forms.items():
             named = re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", name)
-            current = name != config.base or len(config.forms) == 1
-            years[name] = form.year or (int(named[-1]) if named else self.year if current else None)
+            if form.year:
+                years[name] = form.year
+            elif named:
+                years[name] = int(named[-1])
+            elif name != config.base or len(config.forms) == 1:
+                years[name] = self.year
+            else:
+                years[name] = None
         return years
-
-    def faults(self) -> Iterable[tuple[tuple[str | int, ...], str]]:
-        return _repeated(self.tests, "tests")
-
-
-def _repeated(names: Iterable[str], key: str) -> Iterable[tuple[tuple[str | int, ...], str]]:
-    seen: dict[str, str] = {}
-    for name in names:
-        if (first := seen.setdefault(name.casefold(), name)) != name:
-            yield (key, name), f"it differs from {first} only in letter case. Rename one."

@@ -15,9 +15,10 @@ from equate_lib.ingest.responses.layouts import FormReader
 from equate_lib.ingest.responses.response_file import ResponseFile
 from equate_lib.ingest.responses.students import read_students
 from equate_lib.ingest.responses.unmapped import subtotals
+from equate_lib.ingest.test_map.evidence import Evidence, TabledItem
 from equate_lib.ingest.test_map.form_items import describe_forms, unmatched_names
-from equate_lib.ingest.test_map.item_definitions import Evidence, Tabled
-from equate_lib.ingest.test_map.map_file import Described, TestMap, read_map
+from equate_lib.ingest.test_map.item_definitions import define_item
+from equate_lib.ingest.test_map.map_file import ItemDescription, TestMap, read_map
 from equate_lib.models.items import ItemSet
 from equate_lib.models.tables import from_table
 from equate_lib.readers.table import fold
@@ -35,60 +36,77 @@ def ingest(config: TestConfig, locate: Callable[[str], Path]) -> Ingested:
     """`locate` finds a file that the config names. Raises an InputError with every fault found."""
     problems = Problems()
     test_map = None
-    sheets: dict[str, ResponseFile] = {}
-    tables: dict[str, pd.DataFrame] = {}
-    with problems.gather():
-        test_map = read_map(locate(config.items), config.items) if config.items else None
-    for name in config.ordered_forms():
-        source = config.forms[name]
-        if source.responses and (test_map or not config.items):
-            with problems.gather():
-                mapped = test_map.on_form(name, None) if test_map else None
-                if test_map and source.responses.string_column and test_map.lists(name):
-                    mapped = test_map.on_form(name, ())
-                sheets[name] = FormReader(config, source.responses, mapped, locate).read()
-        if source.parameters:
-            with problems.gather():
-                tables[name] = _read_parameters(source.parameters, config, test_map, locate)
-    complete = not problems.found
-    if not sheets and not complete:
+    if config.items:
+        with problems.gather():
+            test_map = read_map(locate(config.items), config.items)
+    response_files, tables = _read_forms(config, test_map, locate, problems)
+    all_were_read = not problems.found
+    if not response_files:
         problems.raise_any()
 
-    described, pools = describe_forms(config, test_map, sheets, tables, problems)
-    if complete:
-        problems.found += unmatched_names(config, test_map, sheets, described)
+    described, pools = describe_forms(config, test_map, response_files, tables, problems)
+    if all_were_read:
+        problems.found += unmatched_names(config, test_map, response_files, described)
     tabled = {name: _tabled(table, config, name) for name, table in tables.items()}
-    evidence = Evidence(config, sheets, described, tabled)
-    result = Ingested({}, {}, {}, {name: sheet.unread for name, sheet in sheets.items()})
+    evidence = Evidence(config, response_files, described, tabled)
+    forms, students, ids = {}, {}, {}
     for name in described:
-        entries: dict[str, FormItem] = {}
-        for key in described[name]:
-            with problems.gather():
-                entry = evidence.entry(name, key)
-                entries[entry.item.id] = entry
-        versions = {version for entry in entries.values() for version in entry.versions or ()}
-        ordered = tuple(sorted(versions, key=lambda version: (len(version), version)))
-        form = Form(name, entries, ordered or ("",), name in sheets, is_pool=name in pools)
+        form = _define_form(name, evidence, problems, is_pool=name in pools)
         if name in tables:
             with problems.gather():
                 form = _with_parameters(form, tables[name], tabled[name], described)
-        if name in sheets:
+        if name in response_files:
             with problems.gather():
                 listed = bool(test_map and test_map.lists(name))
-                result.students[name], result.ids[name] = read_students(
-                    sheets[name], form, config, evidence.codes, listed=listed
+                students[name], ids[name] = read_students(
+                    response_files[name], form, config, evidence.codes, listed=listed
                 )
                 if not test_map:
-                    problems.found += subtotals(form, result.students[name], sheets[name])
-        result.forms[name] = form
-        problems.found += _scored_from_one(form, evidence)
+                    problems.found += subtotals(form, students[name], response_files[name])
+        with problems.gather():
+            _require_a_zero(form, evidence)
+        forms[name] = form
     problems.raise_any()
-    return replace(
-        result,
-        forms={
-            name: _as_administered(form, result.students.get(name))
-            for name, form in result.forms.items()
-        },
+    return Ingested(
+        {name: _as_administered(form, students.get(name)) for name, form in forms.items()},
+        students,
+        ids,
+        {name: responses.unread for name, responses in response_files.items()},
+    )
+
+
+def _read_forms(
+    config: TestConfig, test_map: TestMap | None, locate: Callable[[str], Path], problems: Problems
+) -> tuple[dict[str, ResponseFile], dict[str, pd.DataFrame]]:
+    """By form, the responses and the parameter tables that could be read."""
+    response_files, tables = {}, {}
+    map_failed = config.items and not test_map
+    for name in config.ordered_forms():
+        source = config.forms[name]
+        if source.responses and not map_failed:
+            with problems.gather():
+                mapped = None
+                if test_map:
+                    # A string has no header to say which of the map's general rows it holds.
+                    only_listed = source.responses.string_column and test_map.lists(name)
+                    mapped = test_map.on_form(name, () if only_listed else None)
+                response_files[name] = FormReader(config, source.responses, mapped, locate).read()
+        if source.parameters:
+            with problems.gather():
+                tables[name] = _read_parameters(source.parameters, config, test_map, locate)
+    return response_files, tables
+
+
+def _define_form(name: str, evidence: Evidence, problems: Problems, *, is_pool: bool) -> Form:
+    form_items: dict[str, FormItem] = {}
+    for key in evidence.described[name]:
+        with problems.gather():
+            form_item = define_item(evidence, name, key)
+            form_items[form_item.item.id] = form_item
+    versions = {version for item in form_items.values() for version in item.versions or ()}
+    ordered = tuple(sorted(versions, key=lambda version: (len(version), version)))
+    return Form(
+        name, form_items, ordered or ("",), name in evidence.response_files, is_pool=is_pool
     )
 
 
@@ -112,12 +130,12 @@ def _read_parameters(
     )
 
 
-def _tabled(table: pd.DataFrame, config: TestConfig, form: str) -> dict[str, Tabled]:
+def _tabled(table: pd.DataFrame, config: TestConfig, form: str) -> dict[str, TabledItem]:
     source = config.forms[form].parameters
     file = source.file if source else form
     items = from_table(table, file).items
     return {
-        fold(i.id): Tabled(i, int(low), file)
+        fold(i.id): TabledItem(i, int(low), file)
         for i, low in zip(items, table["min_score"], strict=True)
     }
 
@@ -125,25 +143,25 @@ def _tabled(table: pd.DataFrame, config: TestConfig, form: str) -> dict[str, Tab
 def _with_parameters(
     form: Form,
     table: pd.DataFrame,
-    tabled: Mapping[str, Tabled],
-    described: Mapping[str, Mapping[str, Described]],
+    tabled: Mapping[str, TabledItem],
+    described: Mapping[str, Mapping[str, ItemDescription]],
 ) -> Form:
     """Only the items that some form uses are kept as an item set, so a large bank costs little."""
     spelling = {key: d.item for items in described.values() for key, d in items.items()}
     table = table.assign(item=[spelling.get(fold(id), id) for id in table["item"]])
     file, problems = next(iter(tabled.values())).file, Problems()
     given = from_table(table[[fold(id) in spelling for id in table["item"]]], file)
-    for id, entry in form.entries.items():
+    for id, form_item in form.entries.items():
         if id not in given:
-            if not form.has_responses and entry.sets_scale:
+            if not form.has_responses and form_item.sets_scale:
                 problems.add(
                     f"{described[form.name][fold(id)].place}: it is on form {form.name}, but "
                     f"{file} has no parameters for it. Add them or correct the map."
                 )
-        elif given[id][0].categories != entry.item.categories:
+        elif given[id][0].categories != form_item.item.categories:
             problems.add(
                 f"{file}, item {id}: its parameters describe {given[id][0].categories} categories, "
-                f"but on form {form.name} it has {entry.item.categories}. A program may have "
+                f"but on form {form.name} it has {form_item.item.categories}. A program may have "
                 "dropped a score that nobody earned. Give all its steps, or state its min_score "
                 "and max_score in the map."
             )
@@ -155,19 +173,16 @@ def _with_parameters(
     return replace(form, given=own, table=table)
 
 
-def _scored_from_one(form: Form, evidence: Evidence) -> list[str]:
+def _require_a_zero(form: Form, evidence: Evidence) -> None:
     """One item may lack its lowest score. When all do, the file holds options or counts from 1."""
     from_zero = [id for id, e in form.entries.items() if e.answers[0] == "0" and not e.has_options]
     given = set().union(*(evidence.given(form.name, fold(id)) for id in from_zero))
-    if len(from_zero) < 3 or "0" in given or not given - {"1"}:
-        return []
-    return [
-        (
-            f"{evidence.sheets[form.name].label}: no item has a score of 0. If the cells are the "
-            "options chosen, give each item's key in a test map; "
+    if len(from_zero) >= 3 and "0" not in given and given - {"1"}:
+        raise InputError(
+            f"{evidence.response_files[form.name].label}: no item has a score of 0. If the cells "
+            "are the options chosen, give each item's key in a test map; "
             "if scores start at 1, give its min_score."
         )
-    ]
 
 
 def _as_administered(form: Form, students: Students | None) -> Form:
@@ -176,7 +191,7 @@ def _as_administered(form: Form, students: Students | None) -> Form:
         return form
     columns = zip(students.items, students.answers, strict=True)
     seen = {id: (answers != Code.NOT_PRESENTED.value).any() for id, answers in columns}
-    if not any(entry.sets_scale and seen[id] for id, entry in form.entries.items()):
+    if not any(form_item.sets_scale and seen[id] for id, form_item in form.entries.items()):
         raise InputError(
             f"Form {form.name} has no operational item with responses. Check the roles in the map."
         )

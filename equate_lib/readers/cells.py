@@ -5,6 +5,7 @@ import re
 import unicodedata
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_GUARD_APOSTROPHE = re.compile(r"^'(?=[=+\-@'])")
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "."})
 
 
@@ -30,6 +31,11 @@ def number(text: str) -> float | None:
 def is_blank(text: str) -> bool:
     """Whether the text is empty or one of the usual spellings of a missing value."""
     return fold(text) in _BLANKS
+
+
+def unguarded(text: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from taking our text for a formula."""
+    return _GUARD_APOSTROPHE.sub("", text)
 
 
 def as_text(value: object) -> str:

@@ -53,13 +53,15 @@ def find_header(head: Sequence[Sequence[str]], expect: Collection[str]) -> int |
     if not expect:
         at = next(at for at, size in widths.items() if least <= size <= most)
         # Numbers just below words that are one cell short are data under an incomplete header.
-        short_above = widths.get(at - 1) == widths[at] - 1 > 1
-        return at - (short_above and _has_number(head[at]) and not _has_number(head[at - 1]))
-    wanted = set(map(fold, expect))
+        one_short_above = widths.get(at - 1) == widths[at] - 1 > 1
+        if one_short_above and _has_number(head[at]) and not _has_number(head[at - 1]):
+            return at - 1
+        return at
+    # The row that spans the table, then the one with the most names, then the widest.
     ranks = {
-        at: (size >= least, len(found), min(size, most))
+        at: (size >= least, found, min(size, most))
         for at, size in widths.items()
-        if (found := wanted.intersection(map(fold, set(head[at]))))
+        if (found := matches(head[at], expect))
     }
     return max(ranks, key=ranks.__getitem__, default=None)
 

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from equate_lib.arrays import Integers
+from equate_lib.arrays import Integers, Mask
 from equate_lib.errors import InputError, Problems, listing
 from equate_lib.readers import limits
 from equate_lib.readers.cells import fold, is_blank, number
@@ -78,16 +78,17 @@ class Table:
         limits.require_shape(len(self), len(names), self.label)
         problems = _repeated_headers(names, range(1, len(names) + 1), self.label)
         sizes, filled = lengths(strings), lengths(pc.utf8_rtrim_whitespace(strings))
-        for wrong, found, remedy in (
-            (filled > len(into), filled, "Check the list of items against the file's layout."),
-            ((filled > 0) & (sizes < len(into)), sizes, "Give every blank a space or a code."),
-        ):
+
+        def report(wrong: Mask, found: Integers, remedy: str) -> None:
             if wrong.any():
                 problems.add(
                     f"{self.label}, column {self.names[at]}, row "
                     f"{listing(self.row_numbers[wrong])}: the string has length "
                     f"{listing(np.unique(found[wrong]))} where {len(into)} is expected. {remedy}"
                 )
+
+        report(filled > len(into), filled, "Check the list of items against the file's layout.")
+        report((filled > 0) & (sizes < len(into)), sizes, "Give every blank a space or a code.")
         problems.raise_any()
         columns = (*self._columns[:at], *characters(strings, len(into)), *self._columns[at + 1 :])
         return replace(self, names=names, _columns=columns)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from equate_lib.errors import InputError, listing
+from equate_lib.readers.cells import unguarded
 from equate_lib.readers.table import fold, is_blank, number, read_table, read_text
 
 TRUE = ("true", "yes", "y")
@@ -22,6 +23,10 @@ TEXT_COLUMNS = {
     "model",
     "choice",
 }
+HISTORY_COLUMNS = {
+    "impact": ("form", "year", "level", "group", "percent"),
+    "cuts": ("form", "year", "level", "raw_cut", "percent_at_or_above"),
+}
 
 
 def read_result(path: Path, label: str) -> pd.DataFrame:
@@ -31,7 +36,7 @@ def read_result(path: Path, label: str) -> pd.DataFrame:
     table = read_table(path, label=label, expect=TEXT_COLUMNS | {"raw", "rule"})
     columns: dict[str, list[object]] = {}
     for name in filter(None, table.names):
-        cells = [re.sub(r"^'(?=[=+\-@'])", "", text) for text in table.text(name).to_pylist()]
+        cells = [unguarded(text) for text in table.text(name).to_pylist()]
         filled = [text for text in cells if not is_blank(text)]
         key = re.sub("[ -]", "_", fold(name))
         if key in TEXT_COLUMNS:
@@ -48,20 +53,14 @@ def read_result(path: Path, label: str) -> pd.DataFrame:
 def read_history(table: str, path: Path, label: str) -> pd.DataFrame:
     """An earlier run's impact or cuts."""
     frame = read_result(path, label)
-    needed = [
-        "form",
-        "year",
-        "level",
-        *(["group", "percent"] if table == "impact" else ["raw_cut", "percent_at_or_above"]),
-    ]
-    if len(frame) and (absent := [name for name in needed if name not in frame]):
+    if not len(frame):
+        return frame
+    if absent := [name for name in HISTORY_COLUMNS[table] if name not in frame]:
         raise InputError(
             f"{label} has no column {listing(absent)}. "
             "Under history, name folders that `equate run` wrote."
         )
-    if len(frame) and not (
-        pd.api.types.is_float_dtype(frame["year"]) and frame["year"].notna().any()
-    ):
+    if not pd.api.types.is_float_dtype(frame["year"]) or frame["year"].isna().all():
         raise InputError(
             f"{label} has no years, so it cannot be placed in time. "
             "Run it again with a year in its config."

@@ -325,8 +325,9 @@ def test_a_slip_that_looks_like_valid_data_is_refused(tmp_path, files, message):
 def test_a_map_item_lost_from_one_form_is_refused(tmp_path, column, role, message):
     frame = vendor_file()[0]
     forms = pair(frame, frame.rename(columns={"CR": column}))
+    config = write_config(tmp_path, forms=forms, items=MAP.assign(role=role), codes=CODES)
     with pytest.raises(InputError, match=message):
-        run(tmp_path, forms=forms, items=MAP.assign(role=role), codes=CODES)
+        ingest(load_config(config).tests["t"], Inputs.beside(config))
 
 
 def test_an_exclusion_that_spells_yes_another_way_is_refused(tmp_path):

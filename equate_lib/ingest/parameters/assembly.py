@@ -1,4 +1,4 @@
-"""From any reader's entries to the checked parameter table."""
+"""From any reader's items to the checked parameter table."""
 
 import math
 import re
@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from equate_lib.errors import InputError, listing
-from equate_lib.ingest.parameters.source import Entry, Source
+from equate_lib.ingest.parameters.source import ItemRow, Source
 from equate_lib.models.items import ItemSet
 from equate_lib.models.tables import from_table, parameter_columns
 from equate_lib.readers.table import fold
@@ -16,30 +16,30 @@ from equate_lib.readers.table import fold
 PLACEHOLDER = re.compile(r"-?99+(\.9+)?")
 
 
-def assemble(entries: Sequence[Entry], source: Source) -> pd.DataFrame:
-    """The table of the entries. Faults go to the source's problems or are raised."""
+def assemble(rows: Sequence[ItemRow], source: Source) -> pd.DataFrame:
+    """The table of the items. Faults go to the source's problems or are raised."""
     if not source.problems.found:
-        # An entry at fault is missing from the list, and would set these off falsely.
-        _require_items(entries, source)
-    entries = _with_D(_with_models(_distinct(entries, source), source), source)
-    parameters = parameter_columns({name for entry in entries for name in entry.values})
-    carried = dict.fromkeys(name for entry in entries for name in entry.carried)
+        # An item at fault is missing from the list, and would set these off falsely.
+        _require_items(rows, source)
+    rows = _with_D(_with_models(_distinct(rows, source), source), source)
+    parameters = parameter_columns({name for row in rows for name in row.values})
+    carried = dict.fromkeys(name for row in rows for name in row.carried)
     table = pd.DataFrame(
         [
             {
-                "item": source.item_id(entry.label),
-                "model": entry.model,
-                "D": entry.D,
-                "row": entry.row,
-                "min_score": entry.min_score,
-                **entry.values,
-                **entry.carried,
+                "item": source.item_id(row.label),
+                "model": row.model,
+                "D": row.D,
+                "row": row.number,
+                "min_score": row.min_score,
+                **row.values,
+                **row.carried,
             }
-            for entry in entries
+            for row in rows
         ],
         columns=["item", "model", "D", *parameters, "row", "min_score", *carried],
     )
-    _require_estimates(entries, source)
+    _require_estimates(rows, source)
     items = from_table(table, source.label)
     # In a bank of ours, each year's link by other items may have rescaled that year's slope.
     if "latest_form" not in table:
@@ -60,61 +60,58 @@ def _require_one_rasch_slope(items: ItemSet, source: Source) -> None:
         )
 
 
-def _require_estimates(entries: Sequence[Entry], source: Source) -> None:
-    for entry in entries:
-        for name, value in entry.values.items():
+def _require_estimates(rows: Sequence[ItemRow], source: Source) -> None:
+    for row in rows:
+        for name, value in row.values.items():
             if not name.startswith("se_") and PLACEHOLDER.fullmatch(f"{value:.10g}"):
                 source.problems.add(
-                    f"{source.label}, row {entry.row}, item {entry.label}: {name} is {value:g}, "
+                    f"{source.label}, row {row.number}, item {row.label}: {name} is {value:g}, "
                     "which stands for a missing value. Give the estimate or delete the row."
                 )
 
 
-def _require_items(entries: Sequence[Entry], source: Source) -> None:
-    if not entries:
+def _require_items(rows: Sequence[ItemRow], source: Source) -> None:
+    if not rows:
         raise InputError(f"{source.label} holds no items. Export it again with its items.")
-    labels = {fold(entry.label) for entry in entries}
+    labels = {fold(row.label) for row in rows}
     if unknown := [label for label in source.names if label not in labels]:
         source.problems.add(
             f"{source.label} has no item {listing(unknown)}, which `names` renames. Its items are "
-            f"{listing(entry.label for entry in entries)}. Write each as the file does, in quotes."
+            f"{listing(row.label for row in rows)}. Write each as the file does, in quotes."
         )
 
 
-def _distinct(entries: Sequence[Entry], source: Source) -> list[Entry]:
-    first: dict[str, Entry] = {}
-    for entry in entries:
-        item, place = source.item_id(entry.label), f"{source.label}, row {entry.row}"
+def _distinct(rows: Sequence[ItemRow], source: Source) -> list[ItemRow]:
+    first: dict[str, ItemRow] = {}
+    for row in rows:
+        item, place = source.item_id(row.label), f"{source.label}, row {row.number}"
         if not fold(item):
             source.problems.add(f"{place}: the item has no name. Give its id.")
-        elif (earlier := first.setdefault(fold(item), entry)) is not entry:
+        elif (earlier := first.setdefault(fold(item), row)) is not row:
             source.problems.add(
-                f"{place}, item {item}: the item is listed twice, first in row {earlier.row}. "
+                f"{place}, item {item}: the item is listed twice, first in row {earlier.number}. "
                 "Keep one row, or make the ids differ by more than case or spacing."
             )
     return list(first.values())
 
 
-def _with_models(entries: Sequence[Entry], source: Source) -> list[Entry]:
-    if unknown := [f"{entry.label} (row {entry.row})" for entry in entries if not entry.model]:
+def _with_models(rows: Sequence[ItemRow], source: Source) -> list[ItemRow]:
+    if unknown := [f"{row.label} (row {row.number})" for row in rows if not row.model]:
         source.problems.add(
             f"{source.label} does not say which model these items follow, and their columns fit "
             f"more than one: {listing(unknown)}. Give each a model in the test map, such as "
             "rasch for a lone b, and pcm, gpcm or grm for steps."
         )
-    return [entry for entry in entries if entry.model]
+    return [row for row in rows if row.model]
 
 
-def _with_D(entries: Sequence[Entry], source: Source) -> list[Entry]:
-    needing = [entry for entry in entries if entry.D is None and entry.needs_D]
+def _with_D(rows: Sequence[ItemRow], source: Source) -> list[ItemRow]:
+    needing = [row for row in rows if row.D is None and row.needs_D]
     if needing and source.assumed_D is None:
         source.problems.add(
-            f"{source.label} does not give D for {listing(entry.label for entry in needing)}. "
+            f"{source.label} does not give D for {listing(row.label for row in needing)}. "
             "Add `D: 1.7` beside `file` in the config if its slopes are in the normal metric, "
             "or `D: 1` if they are logistic."
         )
     given = 1.0 if source.assumed_D is None else float(source.assumed_D)
-    return [
-        replace(entry, D=given if entry.takes_D else 1.0) if entry.D is None else entry
-        for entry in entries
-    ]
+    return [replace(row, D=given if row.takes_D else 1.0) if row.D is None else row for row in rows]

@@ -7,7 +7,7 @@ import numpy as np
 from equate_lib.errors import InputError
 from equate_lib.ingest.parameters.source import (
     CUT_OFF,
-    Entry,
+    ItemRow,
     Source,
     from_intercepts,
     numbered_lines,
@@ -22,14 +22,14 @@ _THREE_PL, _GRADED, _NOMINAL = 1, 2, 3
 _LEADING_FIELDS = 6
 
 
-def read(source: Source) -> list[Entry]:
+def read(source: Source) -> list[ItemRow]:
     lines = numbered_lines(source.text)
     if not ROW.search(source.text):
         raise InputError(
             f"{source.label} has no tab-separated item rows as flexMIRT writes them. "
             "Give the -prm.txt file that SavePRM = Yes produces, or correct `format`."
         )
-    entries = []
+    item_rows = []
     has_group = False
     for row, line in lines:
         place = f"{source.label}, row {row}"
@@ -46,15 +46,15 @@ def read(source: Source) -> list[Entry]:
             has_group = True
         else:
             with source.problems.gather():
-                entries.append(_item(fields, row, source))
+                item_rows.append(_item(fields, row, source))
     if not has_group:
         source.problems.add(
             f"{source.label}, row {lines[-1][0]}: the file ends without its group row. {CUT_OFF}"
         )
-    return entries
+    return item_rows
 
 
-def _item(fields: list[str], row: int, source: Source) -> Entry:
+def _item(fields: list[str], row: int, source: Source) -> ItemRow:
     label = fields[1]
     place = f"{source.label}, row {row}, item {label}"
     code, categories = (read_count(field, place) for field in fields[4:_LEADING_FIELDS])
@@ -62,7 +62,11 @@ def _item(fields: list[str], row: int, source: Source) -> Entry:
         kind = "nominal or GPCM item" if code == _NOMINAL else f"item of model {code}"
         raise unsupported(place, f"a flexMIRT {kind}")
     numbers = [read_number(field, place) for field in fields[_LEADING_FIELDS:]]
-    if (categories, len(numbers)) != ((2, 3) if code == _THREE_PL else (max(categories, 2),) * 2):
+    if code == _THREE_PL:
+        is_whole = categories == 2 and len(numbers) == 3
+    else:
+        is_whole = len(numbers) == categories >= 2
+    if not is_whole:
         raise InputError(
             f"{place}: {len(numbers)} parameters do not fit model {code} with {categories} "
             f"categories. {CUT_OFF}"
@@ -72,4 +76,4 @@ def _item(fields: list[str], row: int, source: Source) -> Entry:
         model, others = "3pl", [others[1], float(logistic(np.array(others[0])))]
     else:
         model = source.narrowed(label, "2pl", slope) if categories == 2 else "grm"
-    return Entry(label, row, model, from_intercepts(model, categories, [slope, *others], place))
+    return ItemRow(label, row, model, from_intercepts(model, categories, [slope, *others], place))

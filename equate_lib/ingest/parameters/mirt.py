@@ -6,14 +6,14 @@ from collections.abc import Collection, Mapping
 from equate_lib.errors import InputError, listing
 from equate_lib.ingest.parameters.source import (
     ITEM_HEADERS,
-    Entry,
+    ItemRow,
     Source,
     from_intercepts,
     has_numbers,
     read_cells,
-    unguarded,
     unsupported,
 )
+from equate_lib.readers.cells import unguarded
 
 _INTERCEPT_FORM = re.compile(r"a1|g|u|d\d*|ak\d+")
 _DIFFICULTY_FORM = re.compile(r"a|g|u|b\d*")
@@ -28,7 +28,7 @@ def is_mirt(columns: Collection[str]) -> bool:
     return all(name in columns for name in ("a", "g", "u"))
 
 
-def read(source: Source) -> list[Entry]:
+def read(source: Source) -> list[ItemRow]:
     records = source.table.records()
     item = next((name for name in (*ITEM_HEADERS, "") if name in records[0]), None)
     if item is None:
@@ -42,7 +42,7 @@ def read(source: Source) -> list[Entry]:
         if name not in (item, "") and (_KNOWN.fullmatch(name) or has_numbers(records, name))
     ]
     _require_known(columns, source.label)
-    entries = []
+    item_rows = []
     for index, record in enumerate(records):
         label, row = unguarded(record[item]), source.table.row_number(index)
         place = f"{source.label}, row {row}, item {label}"
@@ -52,8 +52,8 @@ def read(source: Source) -> list[Entry]:
                 remedy = "Fit the item without one, or remove it."
                 raise unsupported(place, f"an upper asymptote (u = {upper:g})", remedy)
             convert = _from_intercepts if "a1" in columns else _from_difficulties
-            entries.append(Entry(label, row, *convert(cells, label, source, place)))
-    return entries
+            item_rows.append(ItemRow(label, row, *convert(cells, label, source, place)))
+    return item_rows
 
 
 def _require_known(columns: Collection[str], label: str) -> None:

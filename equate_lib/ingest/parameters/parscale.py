@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from equate_lib.errors import InputError
 from equate_lib.ingest.parameters.source import (
     CUT_OFF,
-    Entry,
+    ItemRow,
     Source,
     numbered_lines,
     read_count,
@@ -41,7 +41,7 @@ class _Line:
         return [read_count(field, self.place) for field in self.fields(start, 5, count)]
 
 
-def read(source: Source) -> list[Entry]:
+def read(source: Source) -> list[ItemRow]:
     numbered = numbered_lines(source.text)
     start = next((at for at, (_, text) in enumerate(numbered) if TEST_LINE.match(text)), None)
     if start is None:
@@ -60,19 +60,19 @@ def read(source: Source) -> list[Entry]:
     lines = lines_then_fault()
     sizes = _block_sizes(lines)
     last = next(lines)  # the group's name
-    entries = []
+    item_rows = []
     for size in sizes:
         *items, offsets, last = (next(lines) for _ in range(size + 2))
         for line in items:
             with source.problems.gather():
-                entries.append(_item(line, offsets, last, source))
+                item_rows.append(_item(line, offsets, last, source))
         if len(items[0].text.rstrip()) < _ITEM_NUMBERS_START or "." in items[0].text[8:13]:
             # A line is lost, so every later block would be reported as well.
-            return entries
+            return item_rows
     if beyond := [row for row, _ in numbered if row > last.row]:
         place = f"{source.label}, row {beyond[0]}"
         raise unsupported(place, "a PARSCALE file with a second group or subtest")
-    return entries
+    return item_rows
 
 
 def _block_sizes(lines: Iterator[_Line]) -> list[int]:
@@ -92,7 +92,7 @@ def _block_sizes(lines: Iterator[_Line]) -> list[int]:
     return sizes
 
 
-def _item(line: _Line, offsets: _Line, errors: _Line, source: Source) -> Entry:
+def _item(line: _Line, offsets: _Line, errors: _Line, source: Source) -> ItemRow:
     a, se_a, location, se_location, c, se_c = line.numbers(6, _ITEM_NUMBERS_START)
     label, categories = line.text[13:17].strip(), read_count(line.text[8:13], line.place)
     values = {"a": a, "se_a": se_a} if se_a > 0 else {"a": a}
@@ -107,5 +107,10 @@ def _item(line: _Line, offsets: _Line, errors: _Line, source: Source) -> Entry:
     if c:
         values |= {"c": c, "se_c": se_c} if se_c > 0 else {"c": c}
     slope = a * (source.assumed_D or 1)
-    model = "grm" if categories > 2 else "3pl" if c else source.narrowed(label, "2pl", slope)
-    return Entry(label, line.row, model, values, D=None)
+    if categories > 2:
+        model = "grm"
+    elif c:
+        model = "3pl"
+    else:
+        model = source.narrowed(label, "2pl", slope)
+    return ItemRow(label, line.row, model, values, D=None)

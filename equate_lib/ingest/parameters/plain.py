@@ -7,21 +7,21 @@ from equate_lib.errors import InputError, listing
 from equate_lib.ingest.parameters.source import (
     AS_TABLE,
     ITEM_HEADERS,
-    Entry,
+    ItemRow,
     Source,
     has_numbers,
     read_cells,
     read_count,
-    unguarded,
 )
 from equate_lib.models.tables import parameter_columns
+from equate_lib.readers.cells import unguarded
 from equate_lib.readers.table import fold, is_blank
 
 # Carried along as text, these would leave the item with other curves than its author meant.
 _FOREIGN_PARAMETER = re.compile(r"g|u|guess(ing)?|(d|tau|step|threshold)[ _]?\d+|b[ _]\d+")
 
 
-def read(source: Source) -> list[Entry]:
+def read(source: Source) -> list[ItemRow]:
     table = source.table
     records = table.records()
     columns = list(records[0])
@@ -34,7 +34,7 @@ def read(source: Source) -> list[Entry]:
     # Tables of a, b, c and d mean the upper asymptote by d, so its 1 says nothing of the metric.
     maybe_asymptote = table.find("d") == "d" and "model" not in columns
 
-    entries = []
+    item_rows = []
     for index, record in enumerate(records):
         label, row = unguarded(record[item]), table.row_number(index)
         place = f"{source.label}, row {row}, item {label}"
@@ -47,10 +47,10 @@ def read(source: Source) -> list[Entry]:
             model = _model(values, label, source) if is_blank(stated) else fold(stated)
             min_score = 0 if is_blank(lowest) else read_count(lowest, f"{place}, column min_score")
             carried = {name: unguarded(text) for name, text in record.items() if name not in ours}
-            entries.append(Entry(label, row, model, values, D, min_score, carried))
-            _check(entries[-1], source, place)
-    _require_config_D(entries, source)
-    return entries
+            item_rows.append(ItemRow(label, row, model, values, D, min_score, carried))
+            _check(item_rows[-1], source, place)
+    _require_config_D(item_rows, source)
+    return item_rows
 
 
 def _require_one_set(
@@ -86,27 +86,27 @@ def _model(values: Mapping[str, float], label: str, source: Source) -> str:
     return "3pl" if values.get("c") else "2pl"
 
 
-def _check(entry: Entry, source: Source, place: str) -> None:
-    for name, value in entry.values.items():
+def _check(item_row: ItemRow, source: Source, place: str) -> None:
+    for name, value in item_row.values.items():
         if name.startswith("se_") and value < 0:
             source.problems.add(f"{place}: {name} is {value:g}. Give a positive error, or none.")
-    if entry.D is not None and entry.D not in (1, source.D) and not 1.6 < entry.D < 1.8:
+    if item_row.D is not None and item_row.D not in (1, source.D) and not 1.6 < item_row.D < 1.8:
         source.problems.add(
-            f"{place}: D is {entry.D:g}, and the scaling constant is 1 or 1.7. If the column "
+            f"{place}: D is {item_row.D:g}, and the scaling constant is 1 or 1.7. If the column "
             "holds an intercept or an upper asymptote, give a, b and c without it. "
-            f"If {entry.D:g} is meant, confirm it with `D` in the config."
+            f"If {item_row.D:g} is meant, confirm it with `D` in the config."
         )
 
 
-def _require_config_D(entries: Sequence[Entry], source: Source) -> None:
+def _require_config_D(item_rows: Sequence[ItemRow], source: Source) -> None:
     differing = [
-        entry
-        for entry in entries
-        if entry.D not in (None, source.D) and (entry.needs_D or entry.D != 1)
+        item_row
+        for item_row in item_rows
+        if item_row.D not in (None, source.D) and (item_row.needs_D or item_row.D != 1)
     ]
     if source.D is not None and differing:
         source.problems.add(
-            f"{source.label}, row {listing(entry.row for entry in differing)}: D is "
+            f"{source.label}, row {listing(item_row.number for item_row in differing)}: D is "
             f"{differing[0].D:g}, but the config says `D: {source.D:g}`. "
             "Remove `D` from the config, or correct the file."
         )

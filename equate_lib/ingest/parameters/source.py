@@ -1,6 +1,5 @@
 """What every format's reader is given, and what it hands back for each item."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,15 +18,14 @@ CUT_OFF = "The file is cut off or damaged: export it again."
 
 _LARGEST = 1e6
 _SPECIAL_CASES = {"2pl": ("rasch", "1pl"), "gpcm": ("pcm",)}
-_GUARD_APOSTROPHE = re.compile(r"^'(?=[=+\-@'])")
 
 
 @dataclass(frozen=True)
-class Entry:
+class ItemRow:
     """One item as its file has it. `model` is empty and `D` is None where nothing says."""
 
     label: str
-    row: int
+    number: int  # of the row in the file
     model: str
     values: dict[str, float]
     D: float | None = 1.0
@@ -94,11 +92,6 @@ class Source:
 def numbered_lines(text: str) -> list[tuple[int, str]]:
     """The lines that have something in them, counted from 1."""
     return [(row, line) for row, line in enumerate(text.split("\n"), 1) if line.strip()]
-
-
-def unguarded(text: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from taking our text for a formula."""
-    return _GUARD_APOSTROPHE.sub("", text)
 
 
 def read_number(text: str, place: str) -> float:

@@ -28,7 +28,9 @@ class DataLine(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scale:
+class StepStructure:
+    """The lowest score, and each step's distance from the item's measure in logits."""
+
     lowest: int
     thresholds: tuple[float, ...]
 
@@ -51,14 +53,16 @@ def refuse_isfile(text: str, label: str) -> None:
         raise unsupported(label, "a Winsteps ISFILE", remedy)
 
 
-def read_scales(path: Path, label: str) -> dict[int | None, Scale]:
-    """The scales by entry number, or under None the one scale that all items share."""
+def read_structures(path: Path, label: str) -> dict[int | None, StepStructure]:
+    """The structures by entry number, or under None the one structure that all items share."""
     text = read_text(path, label=label)
     refuse_isfile(text, label)
     lines = list(data_lines(text))
     if not lines:
         raise InputError(f"{label} holds no thresholds. {CUT_OFF}")
-    names = ["entry", "category", "threshold"][len(lines[0].fields) == 2 :]
+    names = ["category", "threshold"]
+    if len(lines[0].fields) != 2:
+        names.insert(0, "entry")
     problems = Problems()
     found: dict[int | None, list[tuple[int, float, int]]] = defaultdict(list)
     for row, fields, _ in lines:
@@ -75,27 +79,33 @@ def read_scales(path: Path, label: str) -> dict[int | None, Scale]:
             )
     problems.raise_any()
 
-    scales = {}
+    structures = {}
     for entry, steps in found.items():
         with problems.gather():
-            scales[entry] = _scale(sorted(steps), label)
+            structures[entry] = _structure(sorted(steps), label)
     problems.raise_any()
+    _require_complete(text, lines, list(structures.values()), label)
+    return structures
+
+
+def _require_complete(
+    text: str, lines: list[DataLine], structures: list[StepStructure], label: str
+) -> None:
     decimals = [len(line.fields[-1].partition(".")[2]) for line in lines]
     if decimals[-1] < min(decimals[:-1]) and not text.endswith("\n"):
         raise InputError(
             f"{label}, row {lines[-1].row}: the file ends within {lines[-1].fields[-1]}. {CUT_OFF}"
         )
-    # Anchored thresholds need not sum to zero, so only a last scale that stands out is suspect.
-    *earlier, last = scales.values()
-    if not last.centred and all(scale.centred for scale in earlier):
+    # Anchored thresholds need not sum to zero, so only a last structure that stands out is suspect.
+    *earlier, last = structures
+    if not last.centred and all(structure.centred for structure in earlier):
         raise InputError(
             f"{label}, row {lines[-1].row}: the last thresholds sum to {sum(last.thresholds):g} "
             f"and not to 0. {CUT_OFF}"
         )
-    return scales
 
 
-def _scale(steps: list[tuple[int, float, int]], label: str) -> Scale:
+def _structure(steps: list[tuple[int, float, int]], label: str) -> StepStructure:
     categories, thresholds, rows = zip(*steps, strict=True)
     place, lowest = f"{label}, row {listing(sorted(rows))}", categories[0]
     if len(steps) < 2 or categories != tuple(range(lowest, lowest + len(steps))):
@@ -108,4 +118,4 @@ def _scale(steps: list[tuple[int, float, int]], label: str) -> Scale:
             f"{place}: the lowest category, {lowest}, has threshold {thresholds[0]:g} and not the "
             "dummy 0. Add the line for the item's lowest category."
         )
-    return Scale(lowest, thresholds[1:])
+    return StepStructure(lowest, thresholds[1:])

@@ -1,6 +1,7 @@
-"""From a sheet's cells to answers, refusing every value whose meaning has not been stated."""
+"""From cells to answers, refusing every value whose meaning has not been stated."""
 
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from equate_lib.arrays import Integers, Mask
 from equate_lib.config.schema import TestConfig
 from equate_lib.design import Code, Form, FormItem, recode
 from equate_lib.errors import InputError, Problems, listing
+from equate_lib.ingest.responses.record_checks import FEWEST_TO_JUDGE
 from equate_lib.ingest.responses.response_file import Cells, ResponseFile
 from equate_lib.ingest.test_map.item_definitions import OTHER
 from equate_lib.ingest.test_map.map_file import code_of
@@ -20,29 +22,30 @@ BLANK, UNKNOWN = -6, -7
 MOST_QUOTED = 6
 
 
-def read_versions(sheet: ResponseFile, form: Form, config: TestConfig) -> Integers:
+def read_versions(responses: ResponseFile, form: Form, config: TestConfig) -> Integers:
     """(person,): an index into the form's versions."""
     if form.versions == ("",):
-        return np.zeros(len(sheet), np.int16)
-    cells = sheet.others.get(fold(config.version_column))
+        return np.zeros(len(responses), np.int16)
+    cells = responses.others.get(fold(config.version_column))
     if cells is None:
         raise InputError(
-            f"{sheet.label} has no column {config.version_column}, but the map gives form "
+            f"{responses.label} has no column {config.version_column}, but the map gives form "
             f"{form.name} versions. Name the column under version_column."
         )
     index = {version: number for number, version in enumerate(form.versions)}
     numbers = np.array([index.get(code_of(label), -1) for label in cells.labels], np.int16)
     if (numbers < 0).any():
-        strange = [label for label, n in zip(cells.labels, numbers, strict=True) if n < 0]
+        strange = list(compress(cells.labels, numbers < 0))
         raise InputError(
-            f"{sheet.place(numbers[cells.codes] < 0, cells)}: {_quoted(strange)} is not among the "
-            f"map's versions, {listing(form.versions).upper()}. Correct the file or the map."
+            f"{responses.place(numbers[cells.codes] < 0, cells)}: {_quoted(strange)} is not "
+            f"among the map's versions, {listing(form.versions).upper()}. "
+            "Correct the file or the map."
         )
     return numbers[cells.codes]
 
 
 def read_answers(
-    sheet: ResponseFile,
+    responses: ResponseFile,
     form: Form,
     version: Integers,
     config: TestConfig,
@@ -52,73 +55,84 @@ def read_answers(
 ) -> Integers:
     """(item, person). `listed` says that the map names this form's items one by one."""
     problems = Problems()
-    answers = np.empty((len(form.entries), len(sheet)), np.int8)
-    blank = "omitted" if form.versions != ("",) else config.blank or ("omitted" if listed else None)
+    answers = np.empty((len(form.entries), len(responses)), np.int8)
+    blank = _meaning_of_blank(form, config, listed=listed)
     unexplained: list[tuple[Cells, Mask]] = []
-    saw: dict[frozenset[str], Mask] = {}
-    for column, entry in zip(answers, form.entries.values(), strict=True):
-        cells = sheet.items[fold(entry.item.id)]
-        table = np.array([_meaning(label, entry, codes) for label in cells.labels], np.int8)
-        column[:] = recode(cells.codes, table)
-        if entry.versions is not None:
-            if entry.versions not in saw:
-                saw[entry.versions] = np.array([v in entry.versions for v in form.versions])[
-                    version
-                ]
-            unseen = ~saw[entry.versions]
+    not_given: dict[frozenset[str], Mask] = {}
+    for column, form_item in zip(answers, form.entries.values(), strict=True):
+        cells = responses.items[fold(form_item.item.id)]
+        meanings = np.array([_meaning(label, form_item, codes) for label in cells.labels], np.int8)
+        column[:] = recode(cells.codes, meanings)
+        if (versions := form_item.versions) is not None:
+            if versions not in not_given:
+                not_given[versions] = np.array([x not in versions for x in form.versions])[version]
+            unseen = not_given[versions]
             if (answered := unseen & (column >= 0)).any():
                 problems.add(
-                    f"{sheet.place(answered, cells)}: a response, although the map has this item "
-                    f"only in version {listing(sorted(entry.versions)).upper()}. "
+                    f"{responses.place(answered, cells)}: a response, although the map has this "
+                    f"item only in version {listing(sorted(versions)).upper()}. "
                     "Correct the map or the student's version."
                 )
             np.putmask(column, unseen & (column != UNKNOWN), Code.NOT_PRESENTED)
-        if UNKNOWN in table:
-            strange = [
-                label
-                for label, meaning in zip(cells.labels, table, strict=True)
-                if meaning == UNKNOWN
-            ]
-            problems.add(
-                f"{sheet.place(column == UNKNOWN, cells)}: {_refusal(strange, entry, config)}"
-            )
-        if BLANK in table and (blanks := column == BLANK).any():
-            share = blanks.sum() / (column != Code.NOT_PRESENTED).sum()
+        if UNKNOWN in meanings:
+            strange = list(compress(cells.labels, meanings == UNKNOWN))
+            refusal = _refusal(strange, form_item, config)
+            problems.add(f"{responses.place(column == UNKNOWN, cells)}: {refusal}")
+        if BLANK in meanings and (blanks := column == BLANK).any():
             if blank is None:
                 unexplained.append((cells, blanks))
-            elif (
-                blank == "omitted"
-                and entry.role != "unscored"
-                and len(sheet) >= 20
-                and (share == 1 or (share > 0.5 and config.blank != blank))
-            ):
-                problems.add(
-                    f"{sheet.label}, column {cells.name}: {share:.0%} of the students who were "
-                    "given it left it blank, which would score 0. If they did not see it, correct "
-                    "the map's versions or set blank: not_presented; "
-                    "if they did, write an omit code."
-                )
-            np.putmask(column, blanks, Code[(blank or "omitted").upper()])
+            elif blank == Code.OMITTED and form_item.role != "unscored":
+                with problems.gather():
+                    _require_few_omits(responses, cells, column, config)
+            np.putmask(column, blanks, Code.OMITTED if blank is None else blank)
     if unexplained:
-        cells, blanks = unexplained[0]
-        more = f" (and in {len(unexplained) - 1} more columns)" if len(unexplained) > 1 else ""
-        problems.add(
-            f"{sheet.place(blanks, cells)}: blank{more}, and the config does not say what a blank "
-            "means. Set blank: omitted to score blanks 0, or blank: "
-            "not_presented to leave them out."
-        )
+        problems.add(_unexplained_blanks(responses, unexplained))
     problems.raise_any()
     return answers
 
 
-def _meaning(label: str, entry: FormItem, codes: Mapping[str, Code]) -> int:
+def _meaning_of_blank(form: Form, config: TestConfig, *, listed: bool) -> Code | None:
+    """Of a blank on an item that the student's version has. None if nothing says."""
+    if form.versions != ("",):
+        return Code.OMITTED
+    if config.blank:
+        return Code[config.blank.upper()]
+    return Code.OMITTED if listed else None
+
+
+def _require_few_omits(
+    responses: ResponseFile, cells: Cells, column: Integers, config: TestConfig
+) -> None:
+    """An item that most students left blank is more likely one that they did not see."""
+    share = (column == BLANK).sum() / (column != Code.NOT_PRESENTED).sum()
+    is_suspect = share == 1 or (share > 0.5 and config.blank != "omitted")
+    if is_suspect and len(responses) >= FEWEST_TO_JUDGE:
+        raise InputError(
+            f"{responses.label}, column {cells.name}: {share:.0%} of the students who were given "
+            "it left it blank, which would score 0. If they did not see it, correct the map's "
+            "versions or set blank: not_presented; if they did, write an omit code."
+        )
+
+
+def _unexplained_blanks(responses: ResponseFile, columns: list[tuple[Cells, Mask]]) -> str:
+    cells, blanks = columns[0]
+    more = f" (and in {len(columns) - 1} more columns)" if len(columns) > 1 else ""
+    return (
+        f"{responses.place(blanks, cells)}: blank{more}, and the config does not say what a blank "
+        "means. Set blank: omitted to score blanks 0, or blank: not_presented to leave them out."
+    )
+
+
+def _meaning(label: str, form_item: FormItem, codes: Mapping[str, Code]) -> int:
     answer = code_of(label)
     if not answer:
         # A dot or NA may itself be declared as a code.
         return codes.get(fold(label), BLANK) if label.strip() else BLANK
-    if answer in entry.answers and codes.get(answer, Code.CONDITION) == Code.CONDITION:
-        return entry.answers.index(answer)
-    return codes.get(answer, entry.answers.index(OTHER) if OTHER in entry.answers else UNKNOWN)
+    if answer in form_item.answers and codes.get(answer, Code.CONDITION) == Code.CONDITION:
+        return form_item.answers.index(answer)
+    return codes.get(
+        answer, form_item.answers.index(OTHER) if OTHER in form_item.answers else UNKNOWN
+    )
 
 
 def _quoted(labels: list[str]) -> str:
@@ -127,15 +141,15 @@ def _quoted(labels: list[str]) -> str:
     return listing(f"'{label[:12]}'" for label in sorted(set(labels)))
 
 
-def _refusal(strange: list[str], entry: FormItem, config: TestConfig) -> str:
+def _refusal(strange: list[str], form_item: FormItem, config: TestConfig) -> str:
     not_an_item = (
         ""
         if config.items
         else " If the column is not an item, list it under ignore_columns or give a test map."
     )
-    if entry.has_options:
+    if form_item.has_options:
         return (
-            f"{_quoted(strange)} is not one of the options {listing(entry.answers).upper()}. "
+            f"{_quoted(strange)} is not one of the options {listing(form_item.answers).upper()}. "
             f"Declare it under codes, or list the options under options.{not_an_item}"
         )
     values = [number(label) for label in strange]
@@ -146,6 +160,6 @@ def _refusal(strange: list[str], entry: FormItem, config: TestConfig) -> str:
     else:
         remedy = "Declare it under codes, or give the item's key in the map."
     return (
-        f"{_quoted(strange)} is not a score from {entry.answers[0]} to {entry.answers[-1]}. "
-        f"{remedy}{not_an_item}"
+        f"{_quoted(strange)} is not a score from {form_item.answers[0]} to "
+        f"{form_item.answers[-1]}. {remedy}{not_an_item}"
     )

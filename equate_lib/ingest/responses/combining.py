@@ -1,4 +1,4 @@
-"""Several files of one form as one sheet: stacked if they share items, else joined by id."""
+"""Several files of one form as one: stacked if they share items, else joined by id."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,17 +18,23 @@ from equate_lib.ingest.responses.response_file import (
 )
 
 
-def combine(sheets: Sequence[ResponseFile], config: TestConfig, *, versions: bool) -> ResponseFile:
-    if sum(len(s.items) for s in sheets) == len({key for s in sheets for key in s.items}):
-        return _joined(sheets, config)
-    files = sheets[0].files
+def combine(
+    response_files: Sequence[ResponseFile], config: TestConfig, *, versions: bool
+) -> ResponseFile:
+    if sum(len(s.items) for s in response_files) == len(
+        {key for s in response_files for key in s.items}
+    ):
+        return _joined(response_files, config)
+    files = response_files[0].files
     problems = Problems()
-    problems.found += _lacking(files, [s.others for s in sheets], "Add it under the same name.")
+    problems.found += _lacking(
+        files, [s.others for s in response_files], "Add it under the same name."
+    )
     if config.blank != "not_presented" and not versions:
         remedy = "Add the columns, give the map versions, or set blank: not_presented."
-        problems.found += _lacking(files, [s.items for s in sheets], remedy)
+        problems.found += _lacking(files, [s.items for s in response_files], remedy)
     problems.raise_any()
-    return stack(sheets)
+    return stack(response_files)
 
 
 def _lacking(files: Sequence[str], columns: list[dict[str, Cells]], remedy: str) -> list[str]:
@@ -40,23 +46,26 @@ def _lacking(files: Sequence[str], columns: list[dict[str, Cells]], remedy: str)
     ]
 
 
-def _joined(sheets: Sequence[ResponseFile], config: TestConfig) -> ResponseFile:
+def _joined(response_files: Sequence[ResponseFile], config: TestConfig) -> ResponseFile:
     """Files with the same students and other items, as machine-scored and hand-scored."""
     if config.id_column == "none":
         raise InputError(
-            f"{sheets[0].label} hold different items, so they need an id_column to be joined by."
+            f"{response_files[0].label} hold different items, so they need an id_column to "
+            "be joined by."
         )
-    everyone = stack([replace(sheet, items={}, others={}) for sheet in sheets])
+    everyone = stack([replace(responses, items={}, others={}) for responses in response_files])
     numbers = number_ids(everyone.ids)
     joined, problems = everyone.take(first_rows(numbers)), Problems()
-    own_numbers = np.split(numbers, np.cumsum([len(sheet) for sheet in sheets])[:-1])
+    own_numbers = np.split(
+        numbers, np.cumsum([len(responses) for responses in response_files])[:-1]
+    )
     _require_matching_ids(joined, own_numbers)
-    for file, sheet, own in zip(joined.files, sheets, own_numbers, strict=True):
+    for file, responses, own in zip(joined.files, response_files, own_numbers, strict=True):
         row = np.full(len(joined), -1)
         row[own] = np.arange(len(own))
         if (repeated := row[own] != np.arange(len(own))).any():
             problems.add(
-                f"{sheet.place(repeated)}: a later row has the same student id. "
+                f"{responses.place(repeated)}: a later row has the same student id. "
                 "Files that are joined need each student once."
             )
         if (row < 0).any() and config.blank != "not_presented":
@@ -64,9 +73,9 @@ def _joined(sheets: Sequence[ResponseFile], config: TestConfig) -> ResponseFile:
                 f"{joined.place(row < 0)}: the student is not in {file}. "
                 "Add a row there, with blanks or codes, or set blank: not_presented."
             )
-        joined.items.update({key: cells.take(row) for key, cells in sheet.items.items()})
+        joined.items.update({key: cells.take(row) for key, cells in responses.items.items()})
         joined.others.update(
-            {key: x.take(row) for key, x in sheet.others.items() if key not in joined.others}
+            {key: x.take(row) for key, x in responses.others.items() if key not in joined.others}
         )
     problems.raise_any()
     return joined

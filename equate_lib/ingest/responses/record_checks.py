@@ -1,4 +1,4 @@
-"""Slips in a response file that would otherwise pass as students, omits or other columns."""
+"""Faults in a response file that would otherwise pass as students, omits or other columns."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +8,7 @@ import numpy as np
 from equate_lib.arrays import Mask
 from equate_lib.errors import InputError
 from equate_lib.ingest.responses.response_file import ResponseFile
-from equate_lib.ingest.test_map.map_file import Described
+from equate_lib.ingest.test_map.map_file import ItemDescription
 from equate_lib.readers.table import fold
 
 NOT_A_STUDENT = re.compile(
@@ -21,13 +21,13 @@ WORDS = re.compile(r"\s|^\D*$")
 FEWEST_TO_JUDGE = 20
 
 
-def refuse_label_rows(sheet: ResponseFile) -> None:
+def refuse_label_rows(responses: ResponseFile) -> None:
     """A row of keys, maxima or totals, or a footer, can hold nothing but valid responses."""
-    rows = range(len(sheet))
-    usual = sheet.ids[:-6][:1000].to_pylist()
+    rows = range(len(responses))
+    usual = responses.ids[:-6][:1000].to_pylist()
     coded = len(usual) >= FEWEST_TO_JUDGE and not any(map(WORDS.search, usual))
     for row in (*rows[:4], *rows[-6:]):
-        if NOT_A_STUDENT.fullmatch(label := fold(sheet.ids[row].as_py())):
+        if NOT_A_STUDENT.fullmatch(label := fold(responses.ids[row].as_py())):
             fault = f"by its label, {label}, this row is not a student"
             remedy = "Delete it. Keys and maxima belong in the test map."
         elif coded and WORDS.search(label):
@@ -35,7 +35,7 @@ def refuse_label_rows(sheet: ResponseFile) -> None:
             remedy = "Delete the row, or give the student an id like the others."
         else:
             continue
-        raise InputError(f"{sheet.place(np.arange(len(sheet)) == row)}: {fault}. {remedy}")
+        raise InputError(f"{responses.place(np.arange(len(responses)) == row)}: {fault}. {remedy}")
 
 
 def is_cut_off(absent: Mask) -> bool:
@@ -45,8 +45,8 @@ def is_cut_off(absent: Mask) -> bool:
     return any(flat[flat.argmax() :].all() for flat in (absent.ravel(), absent.ravel("F")))
 
 
-def respelt(
-    unread: Iterable[str], items: Mapping[str, Described], *, suffixed: bool
+def other_spellings(
+    unread: Iterable[str], items: Mapping[str, ItemDescription], *, suffixed: bool
 ) -> Iterator[tuple[str, str]]:
     """Names that are not in the map, each with the item that it is another spelling of.
 

@@ -8,10 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from equate_lib.arrays import Integers, Mask
-from equate_lib.errors import listing
+from equate_lib.errors import InputError, listing
+from equate_lib.readers.table import Table
+
+MAX_STUDENTS = 5_000_000
+MAX_ITEMS = 2_000
+MAX_RESPONSES = 2_000_000_000
 
 # A cell's origin is its file's number times this, plus its row; 0 where no file has the cell.
-FILE = 2**32
+ROWS_PER_FILE = 2**32
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,10 @@ class Cells:
         codes = np.append(self.codes, len(self.labels))[persons]
         return Cells.of(self.name, [*self.labels, ""], codes, np.append(self.origins, 0)[persons])
 
+    @classmethod
+    def from_column(cls, table: Table, name: str, origins: Integers) -> "Cells":
+        return cls(name, *table.distinct(name), origins)
+
     def where(self, chosen: Sequence[bool]) -> Mask:
         """(person,): whose label is chosen."""
         return np.array(chosen, bool)[self.codes]
@@ -44,6 +53,8 @@ class Cells:
 
 @dataclass(frozen=True)
 class ResponseFile:
+    """`items` and `others` are columns; `unread` names those that play no part."""
+
     files: tuple[str, ...]
     ids: pa.Array
     origins: Integers
@@ -62,11 +73,12 @@ class ResponseFile:
         """The file, column and first rows of these persons, never their ids."""
         origins = np.sort((self.origins if cells is None else cells.origins)[persons])
         origins = origins[origins > 0] if origins.any() else self.origins[persons]
-        file = origins[0] // FILE
-        rows = origins[origins // FILE == file][:4] % FILE
+        file = origins[0] // ROWS_PER_FILE
+        rows = origins[origins // ROWS_PER_FILE == file][:4] % ROWS_PER_FILE
         more = f" and {len(origins) - len(rows):,} more" if len(origins) > len(rows) else ""
         column = f", column {cells.name}" if cells else ""
-        return f"{self.files[file]}{column}, row{'s' * (len(origins) > 1)} {listing(rows)}{more}"
+        word = "rows" if len(origins) > 1 else "row"
+        return f"{self.files[file]}{column}, {word} {listing(rows)}{more}"
 
     def take(self, persons: Integers) -> "ResponseFile":
         return replace(
@@ -89,37 +101,50 @@ def first_rows(numbers: Integers) -> Integers:
     return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
 
 
-def stack(sheets: Sequence[ResponseFile]) -> ResponseFile:
+def stack(response_files: Sequence[ResponseFile]) -> ResponseFile:
     """One below another. A column that a file lacks is blank for its students."""
-
-    def stacked(columns: list[dict[str, Cells]]) -> dict[str, Cells]:
-        result = {}
-        for key in dict.fromkeys(key for each in columns for key in each):
-            labels: dict[str, int] = {}
-            codes, origins = [], []
-            for sheet, each in zip(sheets, columns, strict=True):
-                cells = each.get(key) or Cells(
-                    key, [""], np.zeros(len(sheet), np.uint8), sheet.origins
-                )
-                numbers = [labels.setdefault(label, len(labels)) for label in cells.labels]
-                codes.append(np.array(numbers, np.min_scalar_type(len(labels)))[cells.codes])
-                origins.append(cells.origins)
-            own_rows = all(x is sheet.origins for x, sheet in zip(origins, sheets, strict=True))
-            name = next(each[key].name for each in columns if key in each)
-            result[key] = Cells(
-                name,
-                list(labels),
-                np.concatenate(codes),
-                rows if own_rows else np.concatenate(origins),
-            )
-        return result
-
-    rows = np.concatenate([sheet.origins for sheet in sheets])
+    origins = np.concatenate([responses.origins for responses in response_files])
     return ResponseFile(
-        sheets[0].files,
-        pa.concat_arrays([sheet.ids.cast(pa.large_string()) for sheet in sheets]),
-        rows,
-        stacked([sheet.items for sheet in sheets]),
-        stacked([sheet.others for sheet in sheets]),
-        frozenset().union(*(sheet.unread for sheet in sheets)),
+        response_files[0].files,
+        pa.concat_arrays([responses.ids.cast(pa.large_string()) for responses in response_files]),
+        origins,
+        _stack_columns(response_files, [file.items for file in response_files], origins),
+        _stack_columns(response_files, [file.others for file in response_files], origins),
+        frozenset().union(*(responses.unread for responses in response_files)),
     )
+
+
+def _stack_columns(
+    response_files: Sequence[ResponseFile], by_file: list[dict[str, Cells]], origins: Integers
+) -> dict[str, Cells]:
+    stacked = {}
+    for key in dict.fromkeys(key for columns in by_file for key in columns):
+        label_numbers: dict[str, int] = {}
+        codes, cell_origins = [], []
+        for responses, columns in zip(response_files, by_file, strict=True):
+            cells = columns.get(key)
+            if cells is None:
+                cells = Cells(key, [""], np.zeros(len(responses), np.uint8), responses.origins)
+            numbers = [label_numbers.setdefault(x, len(label_numbers)) for x in cells.labels]
+            codes.append(np.array(numbers, np.min_scalar_type(len(label_numbers)))[cells.codes])
+            cell_origins.append(cells.origins)
+        # In wide files a cell's origin is its student's, and one array serves every column.
+        is_wide = all(
+            x is file.origins for x, file in zip(cell_origins, response_files, strict=True)
+        )
+        stacked[key] = Cells(
+            next(columns[key].name for columns in by_file if key in columns),
+            list(label_numbers),
+            np.concatenate(codes),
+            origins if is_wide else np.concatenate(cell_origins),
+        )
+    return stacked
+
+
+def require_size(students: int, items: int, label: str) -> None:
+    if students > MAX_STUDENTS or items > MAX_ITEMS or students * items > MAX_RESPONSES:
+        raise InputError(
+            f"{label} has {students:,} students and {items:,} items. The limits for a form are "
+            f"{MAX_STUDENTS:,} students, {MAX_ITEMS:,} items and {MAX_RESPONSES:,} for their "
+            "product. Split the form."
+        )

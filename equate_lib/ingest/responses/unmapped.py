@@ -18,15 +18,17 @@ REMEDY = "List it under groups or ignore_columns, or give a test map."
 ROWS_EXAMINED = 3000
 
 
-def subtotals(form: Form, students: Students, sheet: ResponseFile) -> Iterator[str]:
+def subtotals(form: Form, students: Students, responses: ResponseFile) -> Iterator[str]:
     """Columns that add up others. One of few points would pass for a constructed response."""
-    entries = list(form.entries.values())
-    longer = [number for number, entry in enumerate(entries) if entry.item.categories > 2]
+    form_items = list(form.entries.values())
+    longer = [
+        number for number, form_item in enumerate(form_items) if form_item.item.categories > 2
+    ]
     scores = students.answers[:, :ROWS_EXAMINED].clip(0).T.astype(float)
     # With few students, any column can be made up from the others.
-    if not longer or len(scores) < 2 * len(entries) + 10:
+    if not longer or len(scores) < 2 * len(form_items) + 10:
         return
-    if np.linalg.matrix_rank(scores.T @ scores, hermitian=True) == len(entries):
+    if np.linalg.matrix_rank(scores.T @ scores, hermitian=True) == len(form_items):
         return
     from scipy.optimize import nnls
 
@@ -34,6 +36,6 @@ def subtotals(form: Form, students: Students, sheet: ResponseFile) -> Iterator[s
         weights, misfit = nnls(np.delete(scores, number, axis=1), scores[:, number])
         if misfit < 1e-6 and (parts := np.count_nonzero(weights > 1e-6)) > 1:
             yield (
-                f"{sheet.label}, column {entries[number].item.id}: it is the sum of {parts} other "
-                f"columns, so it is not an item. {REMEDY}"
+                f"{responses.label}, column {form_items[number].item.id}: it is the sum of "
+                f"{parts} other columns, so it is not an item. {REMEDY}"
             )

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,10 +29,6 @@ def code_of(text: str) -> str:
     return fold(text) if value is None else f"{value:.15g}"
 
 
-def several(text: str) -> list[str]:
-    return [part for part in re.split(r"[|;,/\s]+", text) if part]
-
-
 @dataclass(frozen=True)
 class MapRow:
     row: int
@@ -44,7 +40,7 @@ class MapRow:
 
 
 @dataclass
-class Described:
+class ItemDescription:
     """All that the map says of one item on one form."""
 
     item: str
@@ -65,7 +61,7 @@ class TestMap:
         """Whether any row names this form."""
         return any(row.form == fold(form) for row in self.rows)
 
-    def on_form(self, form: str, appearing: Collection[str] | None) -> dict[str, Described]:
+    def on_form(self, form: str, appearing: Collection[str] | None) -> dict[str, ItemDescription]:
         """By folded id, the items whose rows name the form, and those `appearing` (None: all)."""
         by_item: dict[str, list[MapRow]] = {}
         for row in self.rows:
@@ -78,9 +74,9 @@ class TestMap:
         problems.raise_any()
         return result
 
-    def _merge(self, rows: list[MapRow], problems: Problems) -> Described:
+    def _merge(self, rows: list[MapRow], problems: Problems) -> ItemDescription:
         """The form's own rows override those for every form."""
-        described = Described(
+        described = ItemDescription(
             rows[0].item, f"{self.label}, row {rows[-1].row}, item {rows[0].item}"
         )
         for level in ([r for r in rows if not r.form], [r for r in rows if r.form]):
@@ -111,50 +107,53 @@ class TestMap:
 
 def read_map(path: Path, label: str) -> TestMap:
     table = read_table(path, expect=["item"], label=label)
-    problems, rows = Problems(), []
     header = {fold(name): re.sub(r"[ -]", "_", fold(name)) for name in table.names}
-    for name in header.values():
-        # Other columns are the program's own, but a misspelt one would be lost in silence.
-        near = difflib.get_close_matches(name, set(COLUMNS) - set(header.values()), 1, 0.85)
-        if near and name not in COLUMNS:
-            problems.add(
-                f"{label}: the column '{name}' looks like '{near[0]}'. "
-                "Correct it, or rename it to something unlike that."
-            )
+    problems, rows = Problems(), []
+    problems.found += _misspelt_columns(header.values(), label)
     for index, record in enumerate(table.records()):
-        cells = {header[name]: text for name, text in record.items() if name in header}
-        place = f"{label}, row {table.row_number(index)}"
-        if not cells["item"]:
-            problems.add(f"{place}: the item has no id. Give it one or delete the row.")
-            continue
-        given = {name: text for name, text in cells.items() if not is_blank(text)}
-        values = {}
-        for name in given.keys() & {"position", *FIELDS}:
-            with problems.gather():
-                values[name] = _value(name, given[name], f"{place}, column {name}")
-        if values.get("max_score", MAX_SCORE + 1) <= values.get("min_score", 0):
-            problems.add(
-                f"{place}: max_score is {given['max_score']}, not above the lowest score. "
-                "To leave the item out, give it the role unscored and no max_score."
-            )
-        version = given.get("version", "")
-        versions = (
-            [version] if re.fullmatch(r"\d+,0+", version) else re.split(r"\s*[|;,/]\s*", version)
-        )
-        position = values.pop("position", None)
-        rows.append(
-            MapRow(
-                table.row_number(index),
-                cells["item"],
-                fold(given.get("form", "")),
-                tuple(filter(None, map(code_of, versions))),
-                position,
-                values,
-            )
-        )
+        cells = {header[name]: text for name, text in record.items()}
+        with problems.gather():
+            rows.append(_read_row(cells, table.row_number(index), label))
     problems.found.sort(key=natural_order)
     problems.raise_any()
     return TestMap(label, tuple(rows))
+
+
+def _misspelt_columns(names: Collection[str], label: str) -> Iterator[str]:
+    """Other columns are the program's own, but a misspelt one would be lost in silence."""
+    for name in names:
+        near = difflib.get_close_matches(name, set(COLUMNS) - set(names), n=1, cutoff=0.85)
+        if near and name not in COLUMNS:
+            yield (
+                f"{label}: the column '{name}' looks like '{near[0]}'. "
+                "Correct it, or rename it to something unlike that."
+            )
+
+
+def _read_row(cells: Mapping[str, str], row: int, label: str) -> MapRow:
+    place = f"{label}, row {row}"
+    if not cells["item"]:
+        raise InputError(f"{place}: the item has no id. Give it one or delete the row.")
+    given = {name: text for name, text in cells.items() if not is_blank(text)}
+    problems, values = Problems(), {}
+    for name in given.keys() & {"position", *FIELDS}:
+        with problems.gather():
+            values[name] = _value(name, given[name], f"{place}, column {name}")
+    if "max_score" in values and values["max_score"] <= values.get("min_score", 0):
+        problems.add(
+            f"{place}: max_score is {given['max_score']}, not above the lowest score. "
+            "To leave the item out, give it the role unscored and no max_score."
+        )
+    problems.raise_any()
+    position = values.pop("position", None)
+    versions = _versions(given.get("version", ""))
+    return MapRow(row, cells["item"], fold(given.get("form", "")), versions, position, values)
+
+
+def _versions(text: str) -> tuple[str, ...]:
+    # 1,0 is version 1 as a spreadsheet with decimal commas saves it.
+    names = [text] if re.fullmatch(r"\d+,0+", text) else re.split(r"\s*[|;,/]\s*", text)
+    return tuple(filter(None, map(code_of, names)))
 
 
 def _value(name: str, text: str, place: str) -> Any:
