@@ -84,17 +84,10 @@ class RunFolder:
         return [self.path(SURVEYED)]
 
     def start(self) -> None:
-        root = self.plan.root
         with _without_traceback():
             if self.needs_lock:
-                self._held = lock(root)
+                self._held = lock(self.plan.root)
             write_request(self.plan)
-        # Snakemake refuses a job whose input is dated in the future, as one from a zip can be.
-        now = (root / WORK).stat().st_mtime
-        for receipt in self.survey.standing.values():
-            for path in (root / name for name in receipt.files):
-                if path.stat().st_mtime > now:
-                    path.touch()
 
     def run_script(
         self,
@@ -127,6 +120,11 @@ class RunFolder:
         )
         if problems := workers.run_job(order):
             raise WorkflowError("\n".join(problems))
+        # Snakemake refuses a job whose input is dated after its output, as one from a zip can be.
+        written = min(Path(path).stat().st_mtime for path in output)
+        for path in map(Path, input):
+            if path.stat().st_mtime > written:
+                path.touch()
 
     def go_on_without_failed_tests(self, *, whole_run: bool) -> None:
         """Has Snakemake make the summary, workbook and manifest of the tests that did finish."""

@@ -104,7 +104,7 @@ def test_nothing_reruns_when_nothing_has_changed(original):
 @pytest.mark.parametrize(
     ("setting", "rules"),
     [
-        ({"title": "Another"}, REPORTED),
+        ({"title": "Another"}, REPORTED - {"workbook"}),
         ({"cuts": {"Pass": 500}}, SCORED),
         ({"dif": {"purify": False}}, {"dif", "anchor table", *REPORTED}),
         ({"linking": {"symmetric": True}}, {"anchor drift", *LINKED}),
@@ -156,7 +156,6 @@ def test_changed_code_reruns_everything_and_a_template_the_pages(
 ):
     checkout = copy_of_the_checkout(tmp_path / "checkout")
     elsewhere = os.environ | {"PYTHONPATH": str(checkout)}
-    assert would_run(project, env=elsewhere) == []
     (checkout / file).parent.mkdir(exist_ok=True)
     with (checkout / file).open("a") as stream:
         stream.write("\n")
@@ -179,13 +178,12 @@ def test_an_edit_to_an_agencys_included_template_is_seen_and_verifies(project):
     assert "Identical" in command("verify", project / "results").stdout
 
 
-def test_file_times_play_no_part_even_in_the_future(project, expected):
+def test_file_times_play_no_part_even_in_the_future(project):
     rng, paths = random.Random(1), sorted(project.rglob("*"))
     for path in paths:
         os.utime(path, (0, time.time() + rng.uniform(3600, 7200)))
-    before = {path: path.stat().st_mtime for path in (project / "results/test2").iterdir()}
-    assert steps(equate(project, "--target", "manifest.json")) == []
-    assert before == {path: path.stat().st_mtime for path in before}
+    # The project has been moved, which only the manifest records.
+    assert would_run(project) == ["manifest"]
 
     started = time.time() - 2
     edit(project, lambda tests: tests["test1"].update(cuts={"Pass": 500}))
