@@ -49,15 +49,18 @@ def encode(column: Column) -> tuple[list[str], Integers]:
     array = whole(column)
     sizes = pc.min_max(pc.binary_length(array)).as_py()
     if sizes["max"] == 1:
-        # Most columns of scores have a byte to a cell, and bytes are encoded seven times faster.
-        padded = pc.ascii_rpad(array, 1) if sizes["min"] == 0 else array
-        encoded = pa.array(_bytes(padded)).dictionary_encode()
-        labels = [chr(byte) for byte in encoded.dictionary.to_pylist()]
-    else:
-        encoded = array.dictionary_encode()
-        labels = encoded.dictionary.to_pylist()
-    indices = encoded.indices.to_numpy().astype(np.min_scalar_type(len(labels)))
-    return [label.strip() for label in labels], indices
+        return _encode_bytes(pc.ascii_rpad(array, 1) if sizes["min"] == 0 else array)
+    encoded = array.dictionary_encode()
+    labels = [label.strip() for label in encoded.dictionary.to_pylist()]
+    return labels, encoded.indices.to_numpy().astype(np.min_scalar_type(len(labels)))
+
+
+def _encode_bytes(array: Column) -> tuple[list[str], Integers]:
+    """Most columns of scores have a byte to a cell. Hashing them would double ingestion's time."""
+    cells = _bytes(array)
+    distinct = bytes(pc.unique(cells).to_pylist())
+    indices = cells.tobytes().translate(bytes.maketrans(distinct, bytes(range(len(distinct)))))
+    return [chr(byte).strip() for byte in distinct], np.frombuffer(indices, np.uint8)
 
 
 def characters(column: Column, count: int) -> list[Column]:
@@ -67,7 +70,11 @@ def characters(column: Column, count: int) -> list[Column]:
         return [pc.utf8_slice_codeunits(strings, at, at + 1) for at in range(count)]
     # With a byte to a character, the strings are the rows of a matrix, which is far quicker to cut.
     matrix = _bytes(strings).reshape(len(strings), count)
-    return [pa.array(position).view(pa.binary(1)).cast(pa.string()) for position in matrix.T]
+    offsets = pa.py_buffer(np.arange(len(strings) + 1, dtype=np.int32))
+    return [
+        pa.StringArray.from_buffers(len(strings), offsets, pa.py_buffer(position.tobytes()))
+        for position in matrix.T
+    ]
 
 
 def _bytes(array: Column) -> Integers:

@@ -58,7 +58,7 @@ class Table:
     def distinct(self, name: str) -> tuple[list[str], Integers]:
         """The trimmed labels that occur, and each row's index into them.
 
-        Labels may repeat after trimming. The indices may be as narrow as uint8.
+        Labels may repeat after trimming. The indices are read-only and may be as narrow as uint8.
         """
         return encode(self._columns[self._position(name)])
 

@@ -1,6 +1,7 @@
 """Parameter files parse to their expected tables, or are refused with the place and the reason."""
 
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,20 +16,24 @@ from equate_lib.models.tables import from_table, parameter_columns, to_table
 from equate_lib.scales import Link
 
 THETA = np.linspace(-4, 4, 9)
-FLEXMIRT, PARSCALE = "flexmirt_sample-prm.txt", "parscale_sample.PAR"
-LSAT, SCIENCE = "winsteps_lsat-ifile.txt", "winsteps_science-ifile.csv"
-SFILE = "winsteps_science-sfile.txt"
-MIRT = "mirt_mixed-slope_intercept.csv"
-IRTPARS = "mirt_mixed-irtpars.csv"
-EXPECTED = {
-    "2PLM_example-prm.txt": "2PLM_example-prm",
-    "3PLM_example-prm.txt": "3PLM_example-prm",
-    FLEXMIRT: "flexmirt_sample-prm",
-    PARSCALE: "parscale_sample",
-    LSAT: "winsteps_lsat-ifile",
-    SCIENCE: "winsteps_science",
-    MIRT: "mirt_mixed",
-    IRTPARS: "mirt_mixed",
+SAMPLES = Path(__file__).parents[1] / "data" / "formats"
+FLEXMIRT, PARSCALE = "flexmirt-prm.txt", "parscale.PAR"
+IFILE, IFILE_CSV, SFILE = "winsteps_ifile.txt", "winsteps_ifile.csv", "winsteps_sfile.txt"
+MIRT, IRTPARS = "mirt_intercepts.csv", "mirt_irtpars.csv"
+REAL_MIRT = "mirt_mixed-slope_intercept.csv"
+# Each real file in ../shared, with its expected table and the options that it needs.
+REAL = {
+    "2PLM_example-prm.txt": ("2PLM_example-prm", {}),
+    "3PLM_example-prm.txt": ("3PLM_example-prm", {}),
+    "flexmirt_sample-prm.txt": ("flexmirt_sample-prm", {}),
+    "parscale_sample.PAR": ("parscale_sample", {"D": 1}),
+    "winsteps_lsat-ifile.txt": ("winsteps_lsat-ifile", {}),
+    "winsteps_science-ifile.csv": ("winsteps_science", {"steps": "winsteps_science-sfile.txt"}),
+    REAL_MIRT: ("mirt_mixed", {}),
+    "mirt_mixed-irtpars.csv": (
+        "mirt_mixed",
+        {"models": {"cr1": "gpcm", "cr2": "gpcm", "er1": "grm", "er2": "grm"}},
+    ),
 }
 GROUP_ROW = "0\tGroup1\t1\t1\t0\t0.0\t1.0\n"
 
@@ -46,19 +51,14 @@ def read(tmp_path):
     return read
 
 
-@pytest.fixture
-def sample(shared):
+def sample(name):
     """A sample's text, and the options that it needs."""
-
-    def sample(name):
-        options = {
-            PARSCALE: {"D": 1},
-            SCIENCE: {"steps": (shared / "formats" / SFILE).read_text()},
-            IRTPARS: {"models": {"cr1": "gpcm", "cr2": "gpcm", "er1": "grm", "er2": "grm"}},
-        }
-        return (shared / "formats" / name).read_text(), options.get(name, {})
-
-    return sample
+    options = {
+        PARSCALE: {"D": 1},
+        IFILE_CSV: {"steps": (SAMPLES / SFILE).read_text()},
+        IRTPARS: {"models": {"cr1": "gpcm"}},
+    }
+    return (SAMPLES / name).read_text(), options.get(name, {})
 
 
 def random_items(rng, models):
@@ -82,12 +82,13 @@ def assert_same_curves(table, items):
     np.testing.assert_allclose(found.probabilities(THETA), items.probabilities(THETA), atol=1e-7)
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-def test_every_sample_is_recognised_and_parses_to_its_expected_table(name, shared, sample):
-    folder, options = shared / "formats", sample(name)[1]
-    steps = folder / SFILE if options.pop("steps", None) else None
-    table = read_parameters(folder / name, label=name, steps=steps, **options)
-    expected = pd.read_csv(folder / f"{EXPECTED[name]}.expected.csv", dtype={"item": str})
+@pytest.mark.parametrize("name", REAL)
+def test_every_real_file_is_recognised_and_parses_to_its_expected_table(name, shared):
+    folder, (answer, options) = shared / "formats", REAL[name]
+    if "steps" in options:
+        options = {"steps": folder / options["steps"]}
+    table = read_parameters(folder / name, label=name, **options)
+    expected = pd.read_csv(folder / f"{answer}.expected.csv", dtype={"item": str})
     assert list(table["item"]) == list(expected["item"])
     assert list(table["model"]) == list(expected["model"].str.lower())
     columns = ["D", *(c for c in parameter_columns({*table, *expected}) if "se_" not in c)]
@@ -96,25 +97,47 @@ def test_every_sample_is_recognised_and_parses_to_its_expected_table(name, share
     )
 
 
-def test_an_item_on_which_nobody_scored_zero_starts_at_one(read, sample):
-    text, options = sample(SCIENCE)
+@pytest.mark.parametrize(
+    ("name", "item", "expected"),
+    [
+        (
+            FLEXMIRT,
+            0,
+            {"model": "3pl", "a": 0.8125, "b": 0.4 / 0.8125, "c": 1 / (1 + np.exp(1.25))},
+        ),
+        (FLEXMIRT, 2, {"model": "grm", "a": 1.1, "b1": -1.2 / 1.1, "b3": 0.9 / 1.1}),
+        (PARSCALE, 0, {"model": "3pl", "a": 0.8125, "b": 1.25, "c": 0.22}),
+        (PARSCALE, 2, {"model": "grm", "a": 1.1, "b1": -0.3, "b2": 0.9}),
+        (IFILE, 1, {"model": "rasch", "b": 0.4}),
+        (IFILE_CSV, 0, {"model": "pcm", "b1": -1.8, "b2": 0.4}),
+        (MIRT, 1, {"model": "gpcm", "a": 1.1, "b1": -0.85 / 1.1, "b2": 0.65 / 1.1}),
+        (IRTPARS, 1, {"model": "gpcm", "a": 1.1, "b1": -0.75, "b2": 0.6}),
+    ],
+)
+def test_each_layout_gives_the_parameters_worked_out_by_hand(name, item, expected, read):
+    text, options = sample(name)
+    assert read(text, **options).loc[item, list(expected)].to_dict() == pytest.approx(expected)
+
+
+def test_an_item_on_which_nobody_scored_zero_starts_at_one(read):
+    text, options = sample(IFILE_CSV)
     table = read(text, **options)
     assert table.loc[table["min_score"] != 0, ["item", "row", "min_score"]].values.tolist() == [
-        ["GO TO MUSEUM", 13, 1]
+        ["ESSAY 2", 3, 1]
     ]
 
 
-def test_standard_errors_are_kept_and_labels_renamed(read, sample):
+def test_standard_errors_are_kept_and_labels_renamed(read):
     table = read(sample(PARSCALE)[0], D=1.7, names={"0001": "M101"})
     columns = ["item", "D", "se_a", "se_b", "se_c"]
-    assert table.loc[0, columns].tolist() == ["M101", 1.7, 0.11938, 0.14486, 0.03718]
-    assert table.loc[38, "se_b1"] == pytest.approx(np.hypot(0.01664, 0.02959))
-    assert read(sample(LSAT)[0])["se_b"].tolist() == [0.13, 0.08, 0.08, 0.09, 0.11]
+    assert table.loc[0, columns].tolist() == ["M101", 1.7, 0.11, 0.14, 0.03]
+    assert table.loc[2, "se_b1"] == pytest.approx(np.hypot(0.03, 0.04))
+    assert read(sample(IFILE)[0])["se_b"].tolist() == [0.09, 0.07, 0.08]
 
 
-def test_an_ifile_may_have_a_title_and_a_commented_header(read, sample):
-    text, options = sample(SCIENCE)
-    table = read("; ITEM  Liking for Science\n;" + text, **options)
+def test_an_ifile_may_have_a_title_and_a_commented_header(read):
+    text, options = sample(IFILE_CSV)
+    table = read("; ITEM  Essays\n;" + text, **options)
     assert table.drop(columns="row").equals(read(text, **options).drop(columns="row"))
 
 
@@ -122,36 +145,36 @@ def test_remarks_beside_a_mirt_table_are_passed_over(read):
     assert read(",a1,d,g,u,remarks\nx,2,1,0,1,new\n")["b"].tolist() == [-0.5]
 
 
-def test_ifile_counts_may_touch_the_status(read, sample):
-    text = sample(LSAT)[0]
+def test_ifile_counts_may_touch_the_status(read):
+    text = sample(IFILE)[0]
     assert read(text.replace("  1000.0", "100000.0")).equals(read(text))
 
 
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        (FLEXMIRT, "CFR1\t1\t1\t2", "CFR1\t1\t1\t3", "row 39, item CFR1: .*nominal or GPCM"),
-        (FLEXMIRT, "CFR1\t1\t1", "CFR1\t2\t1", "row 39: a multiple-group"),
-        (FLEXMIRT, "CFR1\t1\t1", "CFR1\t1\t2", "row 39: a multidimensional"),
-        (FLEXMIRT, "\t0.7627842", "", "row 1, item CMC1: 2 parameters"),
-        (FLEXMIRT, "0.7627842", "0", "row 1, item CMC1: the slope is 0"),
-        (PARSCALE, "55    3", "55    7", "row 3: .*partial credit"),
-        (PARSCALE, "55    3", "55    4", "row 3: .*graded model of code 4"),
-        (PARSCALE, "   0.78668", "**********", r"row 8: '\*+' is not a number"),
-        (PARSCALE, "0.03736   0.00000\n", "0.03736   0.00000\nGROUP 02\n", "second group"),
-        (LSAT, "     2     .56  1", ";    2     .56 -3", r"row 4, item Item 2: .*-3 \(deleted"),
-        (LSAT, "   -1.55", "   34.50", "row 3: rescaled"),
-        (LSAT, "1 R . Item 3", "1 S . Item 3", "row 5, item Item 3: .*MODELS=S"),
-        (LSAT, "; ITEM", "; PERSON", "PFILE"),
-        (LSAT, "MEASURE ST", "STAT MAX CAT BOT+.25", "ISFILE"),
-        (LSAT, ";ENTRY", ";", "without its header"),
-        (SCIENCE, "\n25,", "\n26,", "entry 25, which bank lacks(.|\n)*no thresholds for entry 26"),
-        (MIRT, "0.245465511322361,1", "0.2,0.95", r"row 2, item MC1: .*u = 0.95"),
-        (MIRT, '"ak3"', '"a2"', "second factor"),
-        (MIRT, "1.01517459779693", "NA", "row 8, item ER1: there are numbers in a1, d2"),
+        (FLEXMIRT, "CR1\t1\t1\t2", "CR1\t1\t1\t3", "row 3, item CR1: .*nominal or GPCM"),
+        (FLEXMIRT, "CR1\t1\t1", "CR1\t2\t1", "row 3: a multiple-group"),
+        (FLEXMIRT, "CR1\t1\t1", "CR1\t1\t2", "row 3: a multidimensional"),
+        (FLEXMIRT, "\t0.8125000", "", "row 1, item MC1: 2 parameters"),
+        (FLEXMIRT, "0.8125000", "0", "row 1, item MC1: the slope is 0"),
+        (PARSCALE, "3    0", "7    0", "row 3: .*partial credit"),
+        (PARSCALE, "3    0", "4    0", "row 3: .*graded model of code 4"),
+        (PARSCALE, "   0.81250", "**********", r"row 6: '\*+' is not a number"),
+        (PARSCALE, "0.05000   0.00000\n", "0.05000   0.00000\nGROUP 02\n", "second group"),
+        (IFILE, "     2     .40  1", ";    2     .40 -3", r"row 4, item Item 2: .*-3 \(deleted"),
+        (IFILE, "   -1.20", "   34.50", "row 3: rescaled"),
+        (IFILE, "1 R . Item 3", "1 S . Item 3", "row 5, item Item 3: .*MODELS=S"),
+        (IFILE, "; ITEM", "; PERSON", "PFILE"),
+        (IFILE, "MEASURE ST", "STAT MAX CAT BOT+.25", "ISFILE"),
+        (IFILE, ";ENTRY", ";", "without its header"),
+        (IFILE_CSV, "\n3,", "\n4,", "entry 3, which bank lacks(.|\n)*no thresholds for entry 4"),
+        (MIRT, "0.25,1", "0.2,0.95", r"row 2, item MC1: .*u = 0.95"),
+        (MIRT, '"ak2"', '"a2"', "second factor"),
+        (MIRT, "1.05", "NA", "row 4, item ER1: there are numbers in a1, d2"),
     ],
 )
-def test_an_altered_sample_is_refused_by_name(name, old, new, message, read, sample):
+def test_an_altered_sample_is_refused_by_name(name, old, new, message, read):
     text, options = sample(name)
     assert old in text
     with pytest.raises(InputError, match=message):
@@ -167,32 +190,32 @@ def test_an_altered_sample_is_refused_by_name(name, old, new, message, read, sam
         (FLEXMIRT, {"steps": "0 0"}, "Remove `steps`"),
         (FLEXMIRT, {"format": "parscale"}, "correct `format`"),
         (FLEXMIRT, {"format": "bilog"}, "is not known"),
-        (SCIENCE, {}, "Add `steps`"),
-        (IRTPARS, {}, r"which model .* CR1 \(row 6\)"),
+        (IFILE_CSV, {}, "Add `steps`"),
+        (IRTPARS, {}, r"which model .* CR1 \(row 3\)"),
     ],
 )
-def test_a_missing_or_contradictory_setting_is_named(name, options, message, read, sample):
+def test_a_missing_or_contradictory_setting_is_named(name, options, message, read):
     with pytest.raises(InputError, match=message):
         read(sample(name)[0], **options)
 
 
-@pytest.mark.parametrize("name", [FLEXMIRT, PARSCALE, SCIENCE])
-def test_a_file_cut_off_among_its_items_is_refused(name, read, sample):
+@pytest.mark.parametrize("name", [FLEXMIRT, PARSCALE, IFILE_CSV])
+def test_a_file_cut_off_among_its_items_is_refused(name, read):
     text, options = sample(name)
     for end in np.random.default_rng(1).integers(1, text.rstrip().rindex("\n"), 12):
         with pytest.raises(InputError):
             read(text[:end], **options)
 
 
-def test_an_sfile_cut_off_in_its_last_item_is_refused(read, sample):
-    text, options = sample(SCIENCE)
+def test_an_sfile_cut_off_in_its_last_item_is_refused(read):
+    text, options = sample(IFILE_CSV)
     for lost in range(1, 45, 4):
         with pytest.raises(InputError):
             read(text, steps=options["steps"].rstrip()[:-lost])
 
 
-@pytest.mark.parametrize("name", list(EXPECTED)[2:])
-def test_a_damaged_file_gives_a_table_or_a_message(name, read, sample):
+@pytest.mark.parametrize("name", [FLEXMIRT, PARSCALE, IFILE, IFILE_CSV, MIRT, IRTPARS])
+def test_a_damaged_file_gives_a_table_or_a_message(name, read):
     text, options = sample(name)
     rng = np.random.default_rng(2)
     for at in rng.integers(len(text), size=12):
@@ -305,9 +328,10 @@ def test_a_mirt_round_trip_keeps_category_probabilities(seed, read):
     assert_same_curves(read(table.to_csv(index=False, na_rep="NA")), items)
 
 
-def test_the_mirt_export_has_the_layout_that_mirt_writes(read, sample, shared):
-    table = mirt_table(from_table(read(sample(MIRT)[0]), "bank")).set_index("item")
-    expected = pd.read_csv(shared / "formats" / MIRT, index_col=0)
+def test_the_mirt_export_has_the_layout_that_mirt_writes(read, shared):
+    path = shared / "formats" / REAL_MIRT
+    table = mirt_table(from_table(read(path.read_text()), "bank")).set_index("item")
+    expected = pd.read_csv(path, index_col=0)
     pd.testing.assert_frame_equal(table, expected.rename_axis("item"))
 
 
