@@ -13,7 +13,7 @@ from equate_lib.config.document import Document, Fault, Keys
 from equate_lib.config.schema import Config, TestConfig
 from equate_lib.config.settings import Section
 from equate_lib.errors import InputError
-from equate_lib.readers.table import read_text
+from equate_lib.readers.files import read_text
 
 MAX_BYTES = 1_000_000
 # A test that gives one of these gives all of it: merging would add levels or forms.

@@ -88,6 +88,12 @@ def load_text(path: Path, label: str, most: int = limits.MAX_TEXT_BYTES) -> str:
     return text.removesuffix("\x1a")
 
 
+def read_text(path: Path, *, label: str | None = None) -> str:
+    """A small text file, such as a config or a parameter file, with "\\n" for every line end."""
+    text = load_text(path, label or path.name, limits.MAX_SMALL_FILE_BYTES)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def _gunzip(path: Path, label: str, most: int) -> bytes:
     with path.open("rb") as packed, gzip.open(packed) as unpacked:
         blocks = []

@@ -21,11 +21,10 @@ from equate_lib.readers.cells import fold, is_blank, number
 from equate_lib.readers.columns import Column, characters, encode, lengths, take, trimmed
 from equate_lib.readers.datasets import read_parquet, read_spss_or_sas
 from equate_lib.readers.delimited import read_delimited
-from equate_lib.readers.files import load_text
 from equate_lib.readers.fixed_width import read_positions
 from equate_lib.readers.header import Grid, matches, no_header, no_rows
 
-__all__ = ["Table", "fold", "is_blank", "number", "read_fixed_width", "read_table", "read_text"]
+__all__ = ["Table", "fold", "is_blank", "number", "read_fixed_width", "read_table"]
 
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
@@ -138,12 +137,6 @@ def read_fixed_width(
     """Read each column from its first to its last character position, counted from 1."""
     label = label or path.name
     return _tidy(read_positions(path, label, columns, skip), label)
-
-
-def read_text(path: Path, *, label: str | None = None) -> str:
-    """A small text file, such as a config or a parameter file, with "\\n" for every line end."""
-    text = load_text(path, label or path.name, limits.MAX_SMALL_FILE_BYTES)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _tidy(grid: Grid, label: str) -> Table:

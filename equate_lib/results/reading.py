@@ -7,7 +7,8 @@ import pandas as pd
 
 from equate_lib.errors import InputError, listing
 from equate_lib.readers.cells import unguarded
-from equate_lib.readers.table import fold, is_blank, number, read_table, read_text
+from equate_lib.readers.files import read_text
+from equate_lib.readers.table import fold, is_blank, number, read_table
 
 TRUE = ("true", "yes", "y")
 TEXT_COLUMNS = {

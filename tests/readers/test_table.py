@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from equate_lib.errors import InputError
 from equate_lib.readers import files, limits
-from equate_lib.readers.table import fold, is_blank, number, read_fixed_width, read_table, read_text
+from equate_lib.readers.files import read_text
+from equate_lib.readers.table import fold, is_blank, number, read_fixed_width, read_table
 
 CLEAN = "id,name,q1\n007,José,1\n008,Zoë,\n009,Al,0\n"
 ROWS = [line.split(",") for line in CLEAN.splitlines()]

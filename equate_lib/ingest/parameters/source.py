@@ -9,7 +9,8 @@ import numpy as np
 
 from equate_lib.errors import InputError, Problems
 from equate_lib.models.catalogue import MODELS
-from equate_lib.readers.table import Table, fold, is_blank, number, read_table, read_text
+from equate_lib.readers.files import read_text
+from equate_lib.readers.table import Table, fold, is_blank, number, read_table
 
 ITEM_HEADERS = ("item", "item_id", "item id", "id")
 HEADERS = (*ITEM_HEADERS, "model", "a", "b", "a1", "b1", "measure")

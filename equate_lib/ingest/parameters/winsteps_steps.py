@@ -15,7 +15,7 @@ from equate_lib.ingest.parameters.source import (
     read_number,
     unsupported,
 )
-from equate_lib.readers.table import read_text
+from equate_lib.readers.files import read_text
 
 _ISFILE = re.compile(r"(BOT|CAT) ?\+ ?0?\.25|50%PRB|ITEM-STRUCTURE", re.IGNORECASE)
 _ROUNDING = 0.0051  # of a threshold with two decimals
