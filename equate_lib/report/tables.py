@@ -12,8 +12,10 @@ from equate_lib.report.formats import format_number
 # Lengths are in characters. They only steer CSS, which sets the widths.
 PAGE = 118  # digits across the page
 PADDING = 2
-LONGEST_UNWRAPPED = 14
-WRAPPED = 12  # the least room of a column that wraps, as in macros.html.j2
+LONGEST_WORD = 14
+LONGEST_NAME = 40
+# Shares of the page. The first leaves room for letters that are wider than digits.
+UNCROWDED = 0.8
 NARROW = 0.6
 # Equal columns spare the PDF renderer measuring every cell, which counts in a long table.
 MANY_ROWS = 20
@@ -44,7 +46,7 @@ class PageFit:
     width: float  # as a share of the page's
     even: bool  # whether the columns are equally wide
     wraps: list[bool]  # for each column, whether its cells are long enough to be wrapped
-    heading_breaks: list[bool]  # and whether its heading has a word long enough to be broken
+    breaks: list[bool]  # and whether it has a word long enough to be broken
     type_size: float  # as a share of the usual size
 
 
@@ -73,22 +75,31 @@ def format_cells(rows: Any, columns: Sequence[Column], emphasis: str | None = No
 
 
 def _fit(headings: list[str], texts: list[list[str]]) -> PageFit:
-    longest = np.array([max(map(len, cells)) for cells in texts])
-    heading_words = np.array([max(map(len, heading.split()), default=0) for heading in headings])
-    wraps = longest > LONGEST_UNWRAPPED
-    least = np.maximum(np.where(wraps, WRAPPED, longest), np.minimum(heading_words, WRAPPED))
-    most = np.maximum(longest, [len(heading) for heading in headings])
+    cell = np.array([max(map(len, cells)) for cells in texts])
+    word = np.array(
+        [_longest_word([*cells, name]) for cells, name in zip(texts, headings, strict=True)]
+    )
+    least = np.minimum(np.maximum(cell, word), LONGEST_WORD) + PADDING
+    most = np.maximum(cell, [len(heading) for heading in headings]) + PADDING
+
+    # Names stay on one line, beside sentences that wrap, unless the table is crowded.
+    names_whole = np.where(cell > LONGEST_NAME, least, np.maximum(cell, word) + PADDING)
+    longest_whole = LONGEST_NAME if names_whole.sum() <= UNCROWDED * PAGE else LONGEST_WORD
     # Columns spread far apart are hard to read across, so a small table stays narrower.
-    width = NARROW if (most + PADDING).sum() < PAGE / 2 else 1.0
-    roomy = not wraps.any() and least.max() + 2 * PADDING <= width * PAGE / len(headings)
+    width = NARROW if most.sum() < PAGE / 2 else 1.0
+    share = width * PAGE / len(headings)
     return PageFit(
         width=width,
-        even=bool(roomy and len(texts[0]) > MANY_ROWS),
-        wraps=wraps.tolist(),
-        heading_breaks=(heading_words > LONGEST_UNWRAPPED).tolist(),
+        even=bool(len(texts[0]) > MANY_ROWS and max(*cell, *word) + 2 * PADDING <= share),
+        wraps=(cell > longest_whole).tolist(),
+        breaks=(word > longest_whole).tolist(),
         # CSS can wrap a table that is too wide, but has no way to make its type smaller.
-        type_size=round(min(PAGE / float((least + PADDING).sum()), 1), 2),
+        type_size=round(min(PAGE / float(least.sum()), 1), 2),
     )
+
+
+def _longest_word(texts: list[str]) -> int:
+    return max(map(len, " ".join(texts).split()), default=0)
 
 
 def _value(record: dict[Any, Any], column: Column) -> Any:
