@@ -5,6 +5,7 @@ import io
 import os
 import runpy
 from contextlib import redirect_stdout, suppress
+from importlib import import_module
 
 from equate_lib import bundled
 from equate_lib.runner.workers import thread_pools
@@ -17,6 +18,10 @@ for script in sorted(bundled.SCRIPTS.glob("*.py")):
 # Without Pango the report's job says what to install.
 with suppress(OSError), redirect_stdout(io.StringIO()):
     import weasyprint  # noqa: F401
+# The libraries import these on first use, which would then be in every job.
+for module in ("encodings.cp437", "pandas.io.formats.csvs", "pyarrow.pandas_compat"):
+    with suppress(ImportError):
+        import_module(module)
 thread_pools()
 gc.freeze()
 gc.enable()

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from uuid import uuid4
 
 from equate_lib.errors import InputError, listing
@@ -49,7 +49,7 @@ class Receipt:
             stored = json.loads((root / name).read_bytes())
             return cls(
                 name,
-                _within(root, stored["files"]),
+                _within(stored["files"]),
                 str(stored.get("test", "")),
                 dict(stored.get("reads", {})),
                 dict(stored.get("inputs", {})),
@@ -84,7 +84,8 @@ class Receipt:
         edited = []
         for name, expected in self.files.items():
             path = root / name
-            if not path.is_file():
+            # A link in a folder from elsewhere may lead out of it.
+            if not (path.is_file() and path.resolve().is_relative_to(root)):
                 continue
             if name.startswith(WORK) or (found := file_hash(path)) == expected:
                 path.unlink()
@@ -106,7 +107,7 @@ def all_receipts(root: Path) -> list[Receipt]:
             if manifest["product"] == "equate":
                 files = {
                     name: x
-                    for name, x in _within(root, manifest["outputs"]).items()
+                    for name, x in _within(manifest["outputs"]).items()
                     if name not in claimed
                 }
                 files[MANIFEST] = file_hash(root / MANIFEST)
@@ -139,8 +140,8 @@ def remove_empty_folders(root: Path, names: Iterable[str]) -> None:
             (root / folder).rmdir()
 
 
-def _within(root: Path, files: Hashes) -> dict[str, str | None]:
+def _within(files: Hashes) -> dict[str, str | None]:
     """A folder may come from elsewhere, so its records are not trusted to stay inside it."""
-    return {
-        name: x for name, x in dict(files).items() if (root / name).resolve().is_relative_to(root)
-    }
+    # A Windows path reads both kinds of slash.
+    paths = {name: PureWindowsPath(name) for name in dict(files)}
+    return {name: files[name] for name, x in paths.items() if not x.anchor and ".." not in x.parts}
