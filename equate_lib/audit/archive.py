@@ -68,11 +68,12 @@ class StoredRun:
     @property
     def outputs(self) -> dict[str, str]:
         """Without the students' scores, if the folder was handed over without private/."""
-        shared = not (self.root / PRIVATE).exists()
+        private = [name for name in self.manifest["outputs"] if name.startswith(f"{PRIVATE}/")]
+        shared = not any((self.root / name).exists() for name in (*private, LOCATION))
         return {
             name: x
             for name, x in self.manifest["outputs"].items()
-            if not (shared and name.startswith(f"{PRIVATE}/"))
+            if not (shared and name in private)
         }
 
     def changes(self) -> list[str]:

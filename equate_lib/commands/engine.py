@@ -5,14 +5,14 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import FrameType
 
 from equate_lib import bundled
 from equate_lib.commands.progress import showing_progress
 from equate_lib.errors import report_problems
-from equate_lib.runner.failures import problems_by_test, recorded_failures
+from equate_lib.runner.failures import forget_failures, problems_by_test, recorded_failures
 from equate_lib.runner.layout import Job
 from equate_lib.runner.lock import lock
 from equate_lib.runner.plan import Plan
@@ -40,6 +40,11 @@ def execute(plan: Plan, invocation: Invocation) -> int:
         if _is_up_to_date(survey, invocation):
             print("Everything is up to date.", file=sys.stderr)
             return 0
+        if not invocation.instead:
+            forget_failures(plan.root)
+        if invocation.targets and survey.stale:
+            # A target that still stands would not wait for it.
+            invocation = replace(invocation, targets=[*invocation.targets, "withdraw_stale"])
         with handing_over(survey):
             errors = _snakemake(plan, invocation)
     finally:

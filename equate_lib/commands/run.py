@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 from equate_lib import bundled
 from equate_lib.commands.engine import Invocation, execute
 from equate_lib.errors import InputError, report_problems
-from equate_lib.runner.layout import MANIFEST, PRIVATE, STATUS
+from equate_lib.runner.failures import recorded_failures
+from equate_lib.runner.layout import MANIFEST, PRIVATE, STATUS, Job
 from equate_lib.runner.plan import Plan
 from equate_lib.runner.survey import Survey
 
@@ -32,11 +33,7 @@ def main(
         plan = Plan.of(config, out)
     except InputError as error:
         report_problems(error.problems)
-        if (out / MANIFEST).exists():
-            print(
-                f"Nothing was run: {out} still holds the results of its earlier config.",
-                file=sys.stderr,
-            )
+        _say_if_unchanged(out)
         return 2
     if rules and not rules.is_file():
         raise InputError(f"--rules: {rules} was not found. Correct the path.")
@@ -48,16 +45,29 @@ def main(
         ["--executor", executor] if executor else [],
     )
     if report:
-        if not (plan.root / MANIFEST).exists():
-            raise InputError(f"{out} is not a finished run. Run it before asking for --report.")
+        survey = Survey.of(plan)
+        if not (survey.stands(Job("summary_pdf")) and (plan.root / MANIFEST).exists()):
+            raise InputError(
+                f"{out} is not up to date with this config, or a test in it has failed. "
+                "Finish the run before asking for --report."
+            )
         return execute(plan, replace(invocation, instead=["--report", str(report.absolute())]))
     for asked, option in ((dag, "--dag"), (lint, "--lint"), (dry_run, "--dry-run")):
         if asked:
             return _rehearse(plan, replace(invocation, instead=[option]))
     status = execute(plan, invocation)
-    if not targets:
+    if status and not recorded_failures(plan.root):
+        if not Survey.of(plan).stands(Job("status")):
+            _say_if_unchanged(out)
+    elif not targets:
         _summarise(plan, out)
     return status
+
+
+def _say_if_unchanged(out: Path) -> None:
+    if (out / MANIFEST).exists():
+        message = f"Nothing was run: {out} still holds the results of its earlier config."
+        print(message, file=sys.stderr)
 
 
 def _profile(name: str | None) -> str:

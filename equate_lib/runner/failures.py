@@ -35,6 +35,11 @@ def recorded_failures(root: Path) -> list[Failure]:
     return list(filter(None, map(Failure.read, sorted((root / JOBS).rglob(FAILURE)))))
 
 
+def forget_failures(root: Path) -> None:
+    for path in list((root / JOBS).rglob(FAILURE)):
+        path.unlink()
+
+
 def problems_by_test(failures: list[Failure]) -> dict[str, list[str]]:
     """Each problem once, though several jobs may have met it."""
     problems: dict[str, list[str]] = {}

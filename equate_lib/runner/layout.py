@@ -21,6 +21,11 @@ RECEIPT = "receipt.json"
 FAILURE = "failure.json"
 
 
+def is_intermediate(name: str) -> bool:
+    """A test may be called "work", and its students' scores are no intermediate file."""
+    return name.startswith(f"{WORK}/") and name != f"{WORK}/scores.csv"
+
+
 @dataclass(frozen=True)
 class Job:
     """A rule with its wildcards."""

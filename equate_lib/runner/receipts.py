@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from uuid import uuid4
 
 from equate_lib.errors import InputError, listing
-from equate_lib.runner.layout import EDITED, MANIFEST, RECEIPT, SCRATCH, WORK
+from equate_lib.runner.layout import EDITED, MANIFEST, RECEIPT, SCRATCH, WORK, is_intermediate
 from equate_lib.runner.plan import Plan, file_hash
 
 Hashes = Mapping[str, str | None]
@@ -65,7 +65,7 @@ class Receipt:
     @property
     def results(self) -> dict[str, str | None]:
         """Its files other than the intermediate ones."""
-        return {name: x for name, x in self.files.items() if not name.startswith(WORK)}
+        return {name: x for name, x in self.files.items() if not is_intermediate(name)}
 
     def reads_are_current(self, plan: Plan) -> bool:
         # Other code may have read other things, which this code cannot name.
@@ -87,7 +87,7 @@ class Receipt:
             # A link in a folder from elsewhere may lead out of it.
             if not (path.is_file() and path.resolve().is_relative_to(root)):
                 continue
-            if name.startswith(WORK) or (found := file_hash(path)) == expected:
+            if is_intermediate(name) or (found := file_hash(path)) == expected:
                 path.unlink()
             else:
                 edited.append(f"{EDITED}/{str(found)[:8]}/{name}")
@@ -118,7 +118,7 @@ def all_receipts(root: Path) -> list[Receipt]:
 def refuse_foreign(root: Path, names: Iterable[str]) -> None:
     """Of files that are about to be written and that no receipt claims, none may exist."""
     foreign = set()
-    for path in (root / name for name in names if not name.startswith(WORK)):
+    for path in (root / name for name in names if not is_intermediate(name)):
         if path.is_symlink() or path.exists():
             foreign.add(path)
         folder = path.parent

@@ -22,6 +22,7 @@ from equate_lib.runner.layout import (
     VERSIONS,
     WORK,
     Job,
+    is_intermediate,
 )
 from equate_lib.runner.plan import Plan
 from equate_lib.runner.receipts import Receipt, all_receipts, refuse_foreign, remove_empty_folders
@@ -87,7 +88,8 @@ class Survey:
         for path in (root / WORK).rglob("*"):
             name = path.relative_to(root).as_posix()
             of_a_failure = self.plan.failures and (path.name == FAILURE or path.suffix == ".log")
-            if path.is_file() and not (name in claimed or name.startswith(CONTROL) or of_a_failure):
+            kept = name in claimed or name.startswith(CONTROL) or of_a_failure
+            if path.is_file() and is_intermediate(name) and not kept:
                 path.unlink()
                 removed.append(name)
         return removed
@@ -111,4 +113,6 @@ def _refuse_overwriting(plan: Plan, ours: set[str]) -> None:
             f"{listing(clashes)} is an input of this run and also lies among its outputs in "
             f"{plan.root}. Choose another folder with --out, or copy the file elsewhere."
         )
-    refuse_foreign(plan.root, planned - ours)
+    # A folder that has become a link leads to files that are no longer only this run's.
+    linked = {name for name in planned if (plan.root / name).parent.is_symlink()}
+    refuse_foreign(plan.root, (planned - ours) | linked)

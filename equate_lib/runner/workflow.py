@@ -106,6 +106,7 @@ class RunFolder:
             each = [paths] if isinstance(paths, str) else paths
             return [Path(os.path.relpath(path, self.prefix)).as_posix() for path in each]
 
+        make_private(self.plan.root)  # Snakemake can be told to skip the workflow's `onstart`.
         test, reads = wildcards.get("test", ""), params.get("reads", [])
         users_files = [name for kind in reads for name in self.plan.files(kind, test)]
         order = workers.Order(

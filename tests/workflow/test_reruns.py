@@ -17,6 +17,7 @@ from harness import DATA, command, copy_of_the_checkout, executable, files, simu
 
 from equate_lib.errors import InputError
 from equate_lib.runner.lock import lock
+from equate_lib.runner.receipts import Receipt
 
 DOCUMENTS = {"status", "summary", "summary pdf", "workbook", "manifest"}
 REPORTED = {"report", "report pdf", *DOCUMENTS}
@@ -332,3 +333,23 @@ def test_a_disk_that_fills_leaves_nothing_half_written(project, expected):
     assert all(x == expected[name] for name, x in files(project / "results").items() if "/" in name)
     assert equate(project).returncode == 0
     assert files(project / "results") == expected
+
+
+def test_a_tests_folder_that_became_a_link_is_refused_before_anything_changes(project):
+    (project / "results/test1").rename(project / "share")
+    (project / "results/test1").symlink_to(project / "share")
+    (project / "share/cuts.csv").write_text("mine")
+    done = equate(project)
+    assert (done.returncode, (project / "share/cuts.csv").read_text()) == (2, "mine")
+    assert (project / "results/manifest.json").exists()
+
+
+@pytest.mark.parametrize("test", ["work", "workkeys"])
+def test_scores_are_results_whatever_the_test_is_called(tmp_path, test):
+    scores = tmp_path / "private" / test / "scores.csv"
+    scores.parent.mkdir(parents=True)
+    scores.write_text("edited by hand")
+    receipt = Receipt("receipt.json", {f"private/{test}/scores.csv": "the hash as written"})
+    assert receipt.results == receipt.files
+    (kept,) = receipt.withdraw(tmp_path)
+    assert (tmp_path / kept).read_text() == "edited by hand"

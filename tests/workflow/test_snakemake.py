@@ -8,6 +8,7 @@ import pytest
 from harness import command, copy_of_the_checkout, files, steps
 
 from equate_lib import bundled
+from equate_lib.audit.archive import StoredRun
 from equate_lib.cli import main
 from equate_lib.config import schema
 
@@ -137,3 +138,33 @@ def test_every_setting_is_read_by_some_rule():
     read = set(re.findall(r'"(\w+)"', "".join(re.findall(r"reads=\[(.*?)\]", rules, re.DOTALL))))
     # The conventions act through other settings. The pages read the whole config.
     assert set(schema.TestConfig.model_fields) - read == {"conventions", "title", "proficient"}
+
+
+def test_a_target_that_stands_still_removes_what_is_stale(project):
+    config = project / "config.yaml"
+    config.write_text(config.read_text().replace("Level 2: 480", "Level 2: 470"))
+    assert by_equate(project, "--report", "workflow.html").returncode == 2
+    assert steps(by_equate(project, target="briggs/linking.csv")) == []
+    assert (project / "results/briggs/linking.csv").exists()
+    assert not (project / "results/briggs/cuts.csv").exists()
+
+
+def test_a_workflow_that_cannot_start_does_not_report_the_earlier_results(project):
+    (project / "bad.smk").write_text('raise ValueError("oops")')
+    with (project / "config.yaml").open("a") as stream:
+        stream.write("    model: rasch\n")
+    done = by_equate(project, rules="bad.smk")
+    assert (done.returncode, done.stdout) == (3, "")
+    assert all(text in done.stderr for text in ("oops", "its earlier config"))
+
+
+def test_a_rehearsal_leaves_a_folder_without_private_as_verifiable_as_it_was(project):
+    shutil.rmtree(project / "results/private")
+    assert by_snakemake(project, "--dry-run").returncode == 0
+    assert StoredRun.of(project / "results", None).changes() == []
+
+
+def test_private_is_its_owners_alone_without_snakemakes_hooks_too(project):
+    shutil.rmtree(project / "results")
+    assert by_snakemake(project, "--no-hooks", target="results/briggs/forms.csv").returncode == 0
+    assert (project / "results/private").stat().st_mode & 0o777 == 0o700
