@@ -10,7 +10,7 @@ SIZE = 8.0
 LEADING = 9.5
 INK, MUTED, GRID, ALERT = "#1c2530", "#566270", "#e3e7ec", "#c44e00"
 
-# Colours that colour-blind readers can tell apart. Dashes and symbols repeat the distinction for print in grey.
+# Safe for colour-blind readers. Dashes and symbols repeat the distinction for print in grey.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#222222", "#cc79a7", "#e69f00", "#56b4e9")
 DASHES = ("", "5 2", "1.3 1.7", "7 2 1.3 2", "3 3", "10 2.5", "5 1.5 1.3 1.5 1.3 1.5", "1.3 4")
 
