@@ -5,8 +5,10 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import partial
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -126,10 +128,27 @@ def executable(program):
 
 
 def command(*arguments, program="equate", **options):
+    """In a process of its own, as from a shell."""
     needs_workflow()
     return subprocess.run(
         [executable(program), *map(str, arguments)], capture_output=True, text=True, **options
     )
+
+
+def equate_here(*arguments, cwd="."):
+    """The same command in this process, whose workers have already imported the libraries."""
+    needs_workflow()
+    with chdir(cwd), redirect_stdout(StringIO()) as out, redirect_stderr(StringIO()) as err:
+        status = main(list(map(str, arguments)))
+    return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
+
+
+def with_short_reports(folder):
+    """For tests of the run folder, which would otherwise spend most of their time on PDFs."""
+    (folder / "look").mkdir()
+    (folder / "look/report.html.j2").write_text("<title>A report</title>{{ run_id }}")
+    config = folder / "config.yaml"
+    config.write_text("report: {templates: look}\n" + config.read_text())
 
 
 def steps(done):

@@ -130,6 +130,8 @@ def fit(
             values, free, at = start.items.values.copy(), free.copy(), slopes[stubborn]
             values[at], free[at] = np.copysign(HELD_SLOPE, outcome.estimate.items.values[at]), False
             start = replace(start, items=start.items.with_values(values))
+            # Items that repeat each other would split a free density in two, and bend every curve.
+            settled = True
         else:
             break
 

@@ -25,7 +25,7 @@ class Problem:
     priors: Priors
     steadied: Mask  # (item,) given pseudo-responses
     distribution: Distribution = "normal"
-    # Under `auto`, whether earlier fits of these students have settled their shapes.
+    # Under `auto`, whether the groups keep the kind of shape that they start with.
     shapes_settled: bool = False
 
     @property

@@ -8,7 +8,7 @@ import shutil
 
 import pandas as pd
 import pytest
-from harness import command
+from harness import command, equate_here, with_short_reports
 
 from equate_lib.cli import main
 
@@ -17,7 +17,8 @@ from equate_lib.cli import main
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("original")
     main(["init", str(folder)])
-    assert command("run", "config.yaml", cwd=folder).returncode == 0
+    with_short_reports(folder)
+    assert equate_here("run", "config.yaml", cwd=folder).returncode == 0
     return folder
 
 
@@ -28,16 +29,16 @@ def moved(original, tmp_path):
 
 def test_a_moved_project_verifies_as_identical(moved):
     (moved / "config.yaml").unlink()
-    done = command("verify", moved / "results")
+    done = equate_here("verify", moved / "results")
     assert (done.returncode, "Identical" in done.stdout) == (0, True)
 
 
 def test_a_run_handed_over_without_private_takes_the_inputs_from_elsewhere(moved, tmp_path):
     shutil.rmtree(moved / "results/private")
     (moved / "briggs").rename(tmp_path / "vault")
-    lost = command("verify", moved / "results")
+    lost = equate_here("verify", moved / "results")
     assert (lost.returncode, "--inputs" in lost.stderr) == (2, True)
-    assert command("verify", moved / "results", "--inputs", tmp_path / "vault").returncode == 0
+    assert equate_here("verify", moved / "results", "--inputs", tmp_path / "vault").returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -51,7 +52,7 @@ def test_a_run_handed_over_without_private_takes_the_inputs_from_elsewhere(moved
 def test_verify_says_which_file_differs(moved, file, message):
     with (moved / file).open("a") as stream:
         stream.write("\n")
-    done = command("verify", moved / "results")
+    done = equate_here("verify", moved / "results")
     assert (done.returncode, message in done.stdout) == (1, True)
 
 
@@ -64,7 +65,7 @@ def test_a_table_changed_along_with_its_hash_is_caught_by_the_rerun(moved):
     manifest["outputs"]["briggs/score_table.csv"] = hashlib.sha256(path.read_bytes()).hexdigest()
     manifest["versions"]["numpy"] = "1.0"
     record.write_text(json.dumps(manifest))
-    done = command("verify", moved / "results")
+    done = equate_here("verify", moved / "results")
     assert done.returncode == 1
     assert "form y2027, raw 9: scale_score" in done.stdout
     assert "numpy was 1.0" in done.stdout
@@ -84,13 +85,13 @@ def test_another_processor_is_within_tolerance_with_the_same_score_tables(origin
 
 def test_an_archive_stands_alone_and_says_that_it_holds_student_data(moved, tmp_path):
     archive = tmp_path / "2027.zip"
-    assert "student data" in command("archive", moved / "results", "--out", archive).stdout
+    assert "student data" in equate_here("archive", moved / "results", "--out", archive).stdout
     assert archive.stat().st_mode & 0o077 == 0
-    assert command("archive", moved / "results", "--out", archive).returncode == 2
+    assert equate_here("archive", moved / "results", "--out", archive).returncode == 2
     shutil.rmtree(moved)
-    assert "Identical" in command("verify", archive).stdout
+    assert "Identical" in equate_here("verify", archive).stdout
     archive.write_bytes(archive.read_bytes()[:-500])
-    assert "not an intact archive" in command("verify", archive).stderr
+    assert "not an intact archive" in equate_here("verify", archive).stderr
 
 
 def compare(capsys, *arguments):
@@ -131,15 +132,15 @@ def test_an_archive_is_kept_out_of_the_shared_part_of_the_run_folder(moved):
 def test_a_run_with_a_missing_file_verifies_as_it_was(moved):
     with (moved / "config.yaml").open("a") as stream:
         stream.write("  other: {base: old, forms: {old: {responses: absent.csv}}}\n")
-    assert command("run", "config.yaml", cwd=moved).returncode == 2
-    assert "Identical" in command("verify", moved / "results").stdout
+    assert equate_here("run", "config.yaml", cwd=moved).returncode == 2
+    assert "Identical" in equate_here("verify", moved / "results").stdout
 
 
 def test_two_runs_differ_by_anchors_constants_parameters_and_rows(original, moved, capsys):
     assert compare(capsys, original / "results", moved / "results")[0] == 0
     with (moved / "config.yaml").open("a") as stream:
         stream.write("    anchors: {decisions: [{item: Item_7, action: drop, reason: x}]}\n")
-    assert command("run", "config.yaml", cwd=moved).returncode == 0
+    assert equate_here("run", "config.yaml", cwd=moved).returncode == 0
     status, said = compare(capsys, original / "results", moved / "results")
     assert status == 1
     for part in ("item Item_7: used true against false", "stocking_lord: A", "scale_score"):

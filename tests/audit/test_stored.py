@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 import yaml
-from harness import DATA, EXAMPLE, command
+from harness import DATA, EXAMPLE, equate_here
 
 from equate_lib.audit.migrations import corrected, defaults_then
 from equate_lib.cli import main
@@ -11,7 +11,7 @@ from equate_lib.config.loading import load_config
 
 
 def test_an_archive_of_format_1_verifies():
-    done = command("verify", DATA / "format1.zip")
+    done = equate_here("verify", DATA / "format1.zip")
     assert (done.returncode, "same score tables" in done.stdout) == (0, True), done.stdout
 
 

@@ -8,7 +8,7 @@ import shlex
 import jsonschema
 import pytest
 import yaml
-from harness import command
+from harness import equate_here
 
 from equate_lib import bundled
 from equate_lib.cli import main
@@ -33,7 +33,7 @@ def test_the_walk_through_goes_as_written(tmp_path):
                 stream.write(text)
         elif language == "sh":
             for line in text.splitlines():
-                done = command(*shlex.split(line)[1:], cwd=tmp_path)
+                done = equate_here(*shlex.split(line)[1:], cwd=tmp_path)
                 assert done.returncode == 0, done.stderr
                 said = done.stdout
         else:

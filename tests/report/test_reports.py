@@ -10,7 +10,7 @@ import openpyxl
 import pandas as pd
 import pytest
 import yaml
-from harness import SCALE, command, pair, run, run_config, simulated, two_forms, write_config
+from harness import SCALE, equate_here, pair, run, run_config, simulated, two_forms, write_config
 from pypdf import PdfReader
 from test_report_toolkit import structure
 
@@ -60,7 +60,7 @@ def root(tmp_path_factory):
     look = {"agency": AGENCY, "logo": "logo.svg"}
     config = {"year": 2027, "report": look, "tests": {"first": test, "second": test}}
     path.write_text(json.dumps(config))
-    done = command("run", path, "--cores", 1, cwd=folder)
+    done = equate_here("run", path, "--cores", 1, cwd=folder)
     assert done.returncode == 0, done.stderr
     return folder / "results"
 
@@ -167,7 +167,7 @@ def test_a_template_in_the_configs_folder_replaces_the_built_in_one(tmp_path):
     config = write_config(
         tmp_path, {"report": {"templates": "look"}}, forms={"bank": {"parameters": bank}}
     )
-    done = command("run", config, "--cores", 1, cwd=tmp_path)
+    done = equate_here("run", config, "--cores", 1, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "Our own: ready" in PdfReader(tmp_path / "results/t/report.pdf").pages[0].extract_text()
 

@@ -11,7 +11,17 @@ from contextlib import suppress
 import openpyxl
 import pandas as pd
 import pytest
-from harness import SCALE, command, executable, files, pair, steps, two_forms, write_config
+from harness import (
+    SCALE,
+    command,
+    equate_here,
+    executable,
+    files,
+    pair,
+    steps,
+    two_forms,
+    write_config,
+)
 from pypdf import PdfReader
 
 from equate_lib import bundled
@@ -157,7 +167,7 @@ def test_init_never_overwrites(tmp_path):
 def test_kolen_and_brennans_responses_run_to_a_pdf(reference, tmp_path):
     folder = reference / "kolen_brennan"
     forms = pair(folder / "form_y.csv", folder / "form_x.csv")
-    done = command("run", write_config(tmp_path, forms=forms, model="3pl"), cwd=tmp_path)
+    done = equate_here("run", write_config(tmp_path, forms=forms, model="3pl"), cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     text = " ".join(x.extract_text() for x in PdfReader(tmp_path / "results/t/report.pdf").pages)
     assert all(x in text for x in ("Mean-sigma", "Haebara", "Fixed anchor", "Concurrent"))

@@ -13,7 +13,17 @@ import zipfile
 
 import pytest
 import yaml
-from harness import DATA, command, copy_of_the_checkout, executable, files, simulated, steps
+from harness import (
+    DATA,
+    command,
+    copy_of_the_checkout,
+    equate_here,
+    executable,
+    files,
+    simulated,
+    steps,
+    with_short_reports,
+)
 
 from equate_lib.errors import InputError
 from equate_lib.runner.lock import lock
@@ -29,6 +39,7 @@ LINKED = {"link", "link all anchors", "compare methods", "anchor table", "bank",
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("original")
     simulated(folder, "--tests", 2, "--items", 10, "--anchors", 6, "--students", 2500)
+    with_short_reports(folder)
     assert equate(folder, "--cores", 2).returncode == 0
     return folder
 
@@ -44,7 +55,8 @@ def expected(original):
 
 
 def equate(folder, *options, **more):
-    return command("run", "config.yaml", *options, cwd=folder, **more)
+    call = command if more else equate_here
+    return call("run", "config.yaml", *options, cwd=folder, **more)
 
 
 def started(folder):
@@ -70,11 +82,12 @@ def rules_of(jobs):
     return {job.split(" test")[0] for job in jobs}
 
 
-def test_the_bytes_do_not_depend_on_cores_folder_locale_or_time_zone(project, expected):
-    shutil.rmtree(project / "results")
+def test_the_bytes_do_not_depend_on_cores_folder_locale_or_time_zone(tmp_path):
+    simulated(tmp_path, "--items", 10, "--anchors", 6, "--students", 2500)
+    assert equate(tmp_path, "--cores", 2, "--out", "first").returncode == 0
     elsewhere = {"LC_ALL": "C", "TZ": "Asia/Tokyo", "PYTHONHASHSEED": "7", "OMP_NUM_THREADS": "2"}
-    assert equate(project, "--cores", 1, env=os.environ | elsewhere).returncode == 0
-    assert files(project / "results") == expected
+    assert equate(tmp_path, "--cores", 1, env=os.environ | elsewhere).returncode == 0
+    assert files(tmp_path / "results") == files(tmp_path / "first")
 
 
 def test_the_order_of_tests_changes_no_table_report_or_workbook(project, expected):
@@ -166,17 +179,14 @@ def test_changed_code_reruns_everything_and_a_template_the_pages(
 
 
 def test_an_edit_to_an_agencys_included_template_is_seen_and_verifies(project):
-    (project / "look/parts").mkdir(parents=True)
+    (project / "look/parts").mkdir()
     (project / "look/style.css").write_text('{% include "parts/colour.css" %}')
     (project / "look/parts/colour.css").write_text("h1 { color: red }")
-    edit(project, lambda tests: tests.pop("test2"))
-    with (project / "config.yaml").open("a") as stream:
-        stream.write("report: {templates: look}\n")
-    assert equate(project, "--target", "test1/report.html").returncode == 0
+    assert equate(project, "--target", "summary.html").returncode == 0
     (project / "look/parts/colour.css").write_text("h1 { color: teal }")
     assert equate(project).returncode == 0
-    assert "color: teal" in (project / "results/test1/report.html").read_text()
-    assert "Identical" in command("verify", project / "results").stdout
+    assert "color: teal" in (project / "results/summary.html").read_text()
+    assert "Identical" in equate_here("verify", project / "results").stdout
 
 
 def test_file_times_play_no_part_even_in_the_future(project):

@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from harness import command, copy_of_the_checkout, files, steps
+from harness import command, copy_of_the_checkout, equate_here, files, steps, with_short_reports
 
 from equate_lib import bundled
 from equate_lib.audit.archive import StoredRun
@@ -28,7 +28,7 @@ OWN_RESULTS += [result("mine/briggs_linking.txt")]
 
 def by_equate(folder, *options, target=None, rules=None, **more):
     options += (("--target", target) if target else ()) + (("--rules", rules) if rules else ())
-    return command("run", "config.yaml", *options, cwd=folder, **more)
+    return (command if more else equate_here)("run", "config.yaml", *options, cwd=folder, **more)
 
 
 def by_snakemake(folder, *options, target=None, rules=None):
@@ -47,6 +47,7 @@ def call(request):
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     main(["init", str(folder)])
+    with_short_reports(folder)
     assert by_equate(folder).returncode == 0
     return folder
 
