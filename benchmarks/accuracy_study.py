@@ -139,7 +139,7 @@ def replication(condition, seed):
 def main():
     parser = options(__doc__, seed=2027)
     parser.add_argument("words", nargs="*", default=[""])
-    parser.add_argument("--replications", type=int, default=40)
+    parser.add_argument("--replications", type=int, default=32)
     given = parser.parse_args()
     heading(
         *("Condition", "Runs", "Error", "Error, textbook", "Anchors dropped", "Dropped, textbook"),
