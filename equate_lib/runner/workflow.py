@@ -4,6 +4,7 @@ import hashlib
 import os
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -174,6 +175,13 @@ def snakemake_options(root: Path, profile: str = "none", **config: object) -> li
     for name, value in own.items():
         options += [f"--{name}"] if value is True else [f"--{name}", value]
     return options
+
+
+def cancel_scheduler_timers() -> None:
+    """Snakemake sets one for a second after each job, and Python would wait for the last."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer) and "JobScheduler" in repr(thread.function):
+            thread.cancel()
 
 
 @contextmanager

@@ -2,7 +2,7 @@ import os
 
 from equate_lib.runner.layout import WORK, Job
 from equate_lib.runner.survey import result_files
-from equate_lib.runner.workflow import RUNNING, WITHDRAWN, RunFolder
+from equate_lib.runner.workflow import RUNNING, WITHDRAWN, RunFolder, cancel_scheduler_timers
 
 # Validates the config before any job runs.
 folder = RunFolder.open(config, workflow.configfiles)

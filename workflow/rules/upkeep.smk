@@ -15,5 +15,9 @@ onstart:
     folder.start()
 
 
+onsuccess:
+    cancel_scheduler_timers()
+
+
 onerror:
     folder.go_on_without_failed_tests(whole_run="targeted" not in config)
