@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -71,6 +70,9 @@ def _load(path: Path, label: str) -> _Source:
 
 
 def _find_separator(content: bytes, label: str) -> str:
+    # Slow to import, and a rerun with nothing changed reads no table.
+    import clevercsv
+
     sample = ""
     for line in _first_lines(content, 2 * HEAD_ROWS, label):
         if _FILLED.search(line) and len(sample) < _SAMPLE_CHARACTERS:

@@ -18,8 +18,14 @@ for script in sorted(bundled.SCRIPTS.glob("*.py")):
 # Without Pango the report's job says what to install.
 with suppress(OSError), redirect_stdout(io.StringIO()):
     import weasyprint  # noqa: F401
-# The libraries import these on first use, which would then be in every job.
-for module in ("encodings.cp437", "pandas.io.formats.csvs", "pyarrow.pandas_compat"):
+# These are imported on first use, which would then be in every job.
+for module in (
+    "clevercsv",
+    "encodings.cp437",
+    "pandas.io.formats.csvs",
+    "pyarrow.pandas_compat",
+    "scipy.optimize.elementwise",
+):
     with suppress(ImportError):
         import_module(module)
 thread_pools()

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize.elementwise import find_root
 
 from equate_lib.arrays import Array
 from equate_lib.errors import EstimationError
@@ -58,6 +57,9 @@ class TestCurve:
 
         def excess(theta: Array, score: Array) -> Array:
             return self.items.true_scores(theta) - score
+
+        # Slow to import, and `equate check` inverts no curve.
+        from scipy.optimize.elementwise import find_root
 
         found = find_root(excess, bracket, args=(target,), tolerances={"fatol": 1e-12})
         result = np.full(len(raw), np.nan)
