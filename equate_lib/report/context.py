@@ -17,6 +17,7 @@ from equate_lib.report.sections.finding import FormFinding, form_finding
 from equate_lib.report.sections.impact import ImpactSection, impact_section
 from equate_lib.report.sections.item_statistics import ItemsSection, items_section
 from equate_lib.report.sections.methods import MethodsSection, methods_section
+from equate_lib.report.sections.overview import Overview, overview
 from equate_lib.report.sections.precision import PrecisionSection, precision_section
 from equate_lib.report.sections.sample import SampleSection, sample_section
 from equate_lib.report.sections.score_summary import (
@@ -52,6 +53,7 @@ class Report:
     """For each form whose tables this run delivers, the main form first."""
     open_decisions: Decisions
     """For the section of that name, as is each name below."""
+    overview: Overview
     checks: list[CheckResult]
     sample: SampleSection
     item_statistics: ItemsSection
@@ -79,6 +81,7 @@ def report_context(results: Results) -> dict[str, object]:
     program = results.program
     year = program.year or program.form_years(results.name)[results.forms[-1]] or ""
     document = f"{year} equating report".strip().capitalize()
+    findings = [form_finding(results, form) for form in results.leading_forms]
     report = Report(
         title=results.title,
         subtitle=f"{program.program} · {document}" if program.program else document,
@@ -88,8 +91,9 @@ def report_context(results: Results) -> dict[str, object]:
         tables=results.tables,
         official=results.official,
         proficient=results.proficient,
-        finding=[form_finding(results, form) for form in results.leading_forms],
+        finding=findings,
         open_decisions=decisions(results),
+        overview=overview(results, findings),
         checks=check_results(results),
         sample=sample_section(results),
         item_statistics=items_section(results),

@@ -31,6 +31,11 @@ def signed(move: float) -> str:
     return sign + format_number(move, 1)
 
 
+def p_value(p: float) -> str:
+    """Three decimals, or <0.001; empty if it is missing."""
+    return "<0.001" if not pd.isna(p) and p < 0.001 else format_number(p, 3, blank="")
+
+
 def percent(share: float) -> str:
     """A share from 0 to 1 as a percentage, without the sign."""
     return plain(100 * share)

@@ -25,12 +25,13 @@ from equate_lib.report import formats
 from equate_lib.report.charts import typeface
 from equate_lib.report.charts.layout import columns_for, lay_out_figure
 from equate_lib.report.charts.marks import Band, Chart, Figure, Intervals, Line, Points, Rule
-from equate_lib.report.tables import Column, format_cells
+from equate_lib.report.tables import Column, at_most, format_cells
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "number": formats.format_number,
     "plain": formats.plain,
     "signed": formats.signed,
+    "p_value": formats.p_value,
     "percent": formats.percent,
     "counted": formats.counted,
     "joined": formats.joined,
@@ -38,6 +39,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "capitalised": formats.capitalised,
     "raw_digits": formats.raw_digits,
     "across": columns_for,
+    "at_most": at_most,
 }
 # What templates build their tables and figures from.
 PARTS = (Column, Chart, Line, Points, Band, Rule, Intervals)

@@ -57,6 +57,21 @@ class Cells:
     fit: PageFit
 
 
+def at_most(
+    rows: Any, most: int, emphasis: str | None = None, forms: Sequence[str] = ()
+) -> pd.DataFrame:
+    """So many rows, in their order. Those of `forms` are kept first, and then the stressed ones."""
+    frame = pd.DataFrame(rows)
+    if len(frame) <= most:
+        return frame
+    priority = np.zeros(len(frame))
+    if forms:
+        priority += 2 * frame["form"].isin(forms).to_numpy()
+    if emphasis:
+        priority += list(map(_is_true, frame[emphasis]))
+    return frame.iloc[np.sort(np.argsort(-priority, kind="stable")[:most])]
+
+
 def format_cells(rows: Any, columns: Sequence[Column], emphasis: str | None = None) -> Cells | None:
     """`rows` is a frame or a list of records. `emphasis` names what is true in rows to stress."""
     records = pd.DataFrame(rows).to_dict("records")

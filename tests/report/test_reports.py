@@ -40,7 +40,8 @@ def troubled_forms():
 
 def prose(page):
     """What is read or read out, less the config lines and the names of files."""
-    page = re.sub(r"<(style|pre)\b.*?</\1>|\w+\.csv", "", page, flags=re.DOTALL)
+    page = re.sub(r"<(style|script|pre)\b.*?</\1>", "", page, flags=re.DOTALL)
+    page = re.sub(r"\b[\w.]+\.csv", "FILE", page)
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
 
 

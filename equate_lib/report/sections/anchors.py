@@ -25,6 +25,8 @@ class FormAnchors:
     statistics: pd.DataFrame
     """From anchors.csv, with `notable` true for the flagged and the dropped. Of very many, those
     and the ones that changed most."""
+    by_change: pd.DataFrame
+    """All of them, from the most changed down."""
     n_offered: int
     screened: bool
     """Whether there were enough to screen."""
@@ -51,6 +53,7 @@ def form_anchors(results: Results, form: str) -> FormAnchors:
         trail=results.rows("anchor_trail", form=form),
         others=anchors[(anchors["reason"] != "") & anchors["step"].isna()],
         statistics=shown,
+        by_change=anchors.sort_values("change", ascending=False, kind="stable"),
         n_offered=len(anchors),
         screened=bool(anchors["change"].notna().any()),
         has_errors=bool(anchors["lord_chi2"].notna().any()),

@@ -13,6 +13,7 @@ from equate_lib.report.sections.watch_list import WatchedItem, count_items, watc
 
 MOST_NEW_FORMS = 5
 MOST_CURVES = 12
+MOST_CURVES_IN_ALL = 8
 MOST_CATEGORY_COLUMNS = 8
 
 
@@ -51,7 +52,7 @@ class FormCalibration:
 @dataclass(frozen=True)
 class CalibrationSection:
     runs: pd.DataFrame
-    """calibration.csv, with one row for the concurrent run."""
+    """calibration.csv, with one row for the concurrent run, and `failed` if not converged."""
     concurrent_shapes: list[str]
     """The shapes of the forms' ability distributions in that run."""
     separate_runs: list[Record]
@@ -70,6 +71,8 @@ class CalibrationSection:
     """form_fit.csv with the first three eigenvalues."""
     has_eigenvalues: bool
     forms: list[FormCalibration]
+    fit_curves: list[tuple[str, str, pd.DataFrame]]
+    """The form, the item and the curves of a few watched items, the main form's first."""
 
 
 def calibration_section(results: Results) -> CalibrationSection:
@@ -82,7 +85,15 @@ def calibration_section(results: Results) -> CalibrationSection:
     )
     fit = results.tables["form_fit"]
     forms = [_form_calibration(results, form) for form in results.forms]
+    runs["failed"] = runs["converged"].eq(False)
+    main = results.leading_forms[0]
+    fit_curves = [
+        (form.form, item, rows)
+        for form in sorted(forms, key=lambda form: form.form != main)
+        for item, rows in form.fit_curves.items()
+    ]
     return CalibrationSection(
+        fit_curves=fit_curves[:MOST_CURVES_IN_ALL],
         runs=runs[~(concurrent & runs["method"].duplicated())],
         concurrent_shapes=list(runs["population"][concurrent].unique()),
         separate_runs=[results.own_calibration(form) for form in shown],

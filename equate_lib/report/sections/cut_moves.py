@@ -17,6 +17,8 @@ class CutMove:
 
     choices: list[str]
     """Linking methods, or one of `all_anchors`, `pre_equated` and `one_anchor` alone."""
+    by_method: bool
+    """Whether they are linking methods."""
     anchors: list[str]
     """Under `one_anchor`, those whose absence moves a cut furthest. Others may move one too."""
     points: float
@@ -81,6 +83,7 @@ def _cut_move(kind: str, rows: pd.DataFrame, points: pd.Series, min_cell: int) -
     unknown = rows["students_changed"].isna() & ~rows["few_changed"].eq(True)
     return CutMove(
         choices=choices if kind == "method" else [kind],
+        by_method=kind == "method",
         anchors=[choice.removeprefix(WITHOUT) for choice in choices if kind == "one_anchor"],
         points=points[choices].max(),
         students_changed=rows["students_changed"][~rows["few_changed"].eq(True)].max(skipna=False),

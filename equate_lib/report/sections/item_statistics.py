@@ -7,6 +7,7 @@ import pandas as pd
 from equate_lib.report.results import Record, Results
 
 MOST_ITEMS_WITH_OPTIONS = 12
+MOST_IN_ALL = 4
 
 
 @dataclass(frozen=True)
@@ -35,15 +36,30 @@ class ItemsSection:
     forms: list[FormItems]
     withheld: list[str]
     """The forms whose calibration sample is too small to be described."""
+    flagged: pd.DataFrame
+    """From item_statistics.csv, the latest form first: the items with a suspect key, and those
+    with a flag that are not field-test items."""
+    suspects_options: pd.DataFrame
+    """From options.csv, for the first few with a suspect key."""
 
 
 def items_section(results: Results) -> ItemsSection:
     statistics = results.tables["form_statistics"]
     raw_scores = statistics.dropna(subset="mean")
+    items = results.tables["item_statistics"]
+    place = {form: -number for number, form in enumerate(results.forms)}
+    items = items.sort_values("form", key=lambda forms: forms.map(place), kind="stable")
+    suspect = items["suspect_key"].eq(True)
+    has_flag = items["flags"].fillna("").ne("") & items["role"].ne("field_test")
+    first_suspects = items[suspect].head(MOST_IN_ALL)[["form", "item"]]
     return ItemsSection(
         raw_scores,
         [_form_items(results, form) for form in raw_scores["form"]],
         list(statistics["form"][statistics["n"].isna()]),
+        items[suspect | has_flag],
+        first_suspects.astype(str).merge(
+            results.tables["options"].astype({"form": str, "item": str})
+        ),
     )
 
 

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from equate_lib.report.results import Results
 
 MOST_TABLES = 4
+MOST_ROWS = 90
+ROWS_IN_EXCERPT = 25
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,8 @@ class PrintedScoreTable:
     year: int | None
     rows: pd.DataFrame
     """From score_table.csv, with `starts_level` true at each level's first score."""
+    excerpt: pd.DataFrame
+    """The same; of very many, an even spread and the scores on either side of each cut."""
     has_cuts: bool
     highest_below_chance: float
     """The highest raw score at or below chance; unknown if there is none."""
@@ -49,10 +54,15 @@ def _printed(alike: list[pd.DataFrame]) -> PrintedScoreTable:
     year = rows["year"].iloc[0]
     level = rows["level"].astype(object).fillna("")
     starts_level = level != level.shift(fill_value=level.iloc[0])
+    rows = rows.assign(starts_level=starts_level)
+    spread = np.zeros(len(rows), dtype=bool)
+    spread[np.linspace(0, len(rows) - 1, ROWS_IN_EXCERPT).astype(int)] = True
+    beside_cut = starts_level | starts_level.shift(-1, fill_value=False)
     return PrintedScoreTable(
         versions=[version for version in versions if version],
         year=int(year) if pd.notna(year) else None,
-        rows=rows.assign(starts_level=starts_level),
+        rows=rows,
+        excerpt=rows if len(rows) <= MOST_ROWS else rows[spread | beside_cut],
         has_cuts=bool(starts_level.any()),
         highest_below_chance=rows["raw"][rows["rule"] == "below chance"].max(),
     )
