@@ -3,6 +3,7 @@
 The tests hold every method to the answers of R's equate package.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,8 +28,10 @@ class Moments:
     covariance: float
 
     @classmethod
-    def of(cls, table: Array) -> "Moments":
-        scores, counts = np.indices(table.shape).reshape(2, -1), table.ravel()
+    def of(cls, table: Array, scales: Sequence[Array] | None = None) -> "Moments":
+        """`scales` holds the totals and the anchor scores, where they are not 0, 1, ..."""
+        grids = np.indices(table.shape) if scales is None else np.meshgrid(*scales, indexing="ij")
+        scores, counts = np.reshape(grids, (2, -1)), table.ravel()
         means = scores @ counts / counts.sum()
         centred = scores - means[:, None]
         spread = (centred * counts) @ centred.T / (counts.sum() - 1)
@@ -130,13 +133,19 @@ def frequency_estimation(
     Equipercentile equating in the synthetic population, over anchor scores both groups have.
     """
     shared = smooth_new.any(axis=0) & smooth_base.any(axis=0)
-    anchor = new_weight * smooth_new.sum(axis=0) / smooth_new.sum()
-    anchor += (1 - new_weight) * smooth_base.sum(axis=0) / smooth_base.sum()
-    given_anchor = (t[:, shared] / t[:, shared].sum(axis=0) for t in (smooth_new, smooth_base))
-    equated = equipercentile(*(totals @ anchor[shared] for totals in given_anchor))
-    supported = _within_data(np.arange(len(new), dtype=float), new[:, shared].sum(axis=1))
-    supported &= _within_data(equated, base[:, shared].sum(axis=1), BASE_MARGIN)
+    equated = equipercentile(*synthetic_totals(smooth_new, smooth_base, new_weight))
+    supported = within_data(np.arange(len(new), dtype=float), new[:, shared].sum(axis=1))
+    supported &= within_data(equated, base[:, shared].sum(axis=1), BASE_MARGIN)
     return equated, supported
+
+
+def synthetic_totals(new: Array, base: Array, new_weight: float) -> tuple[Array, Array]:
+    """Each form's shares by total in the synthetic population, over anchor scores both have."""
+    shared = new.any(axis=0) & base.any(axis=0)
+    anchor = new_weight * new.sum(axis=0) / new.sum()
+    anchor += (1 - new_weight) * base.sum(axis=0) / base.sum()
+    new_given, base_given = (t[:, shared] / t[:, shared].sum(axis=0) for t in (new, base))
+    return new_given @ anchor[shared], base_given @ anchor[shared]
 
 
 def chained_equipercentile(
@@ -148,13 +157,13 @@ def chained_equipercentile(
     """
     anchor = equipercentile(smooth_new.sum(axis=1), smooth_new.sum(axis=0))
     equated = equivalents(anchor, smooth_base.sum(axis=0), smooth_base.sum(axis=1))
-    supported = _within_data(np.arange(len(new), dtype=float), new.sum(axis=1))
-    supported &= _within_data(anchor, base.sum(axis=0))
-    supported &= _within_data(equated, base.sum(axis=1), BASE_MARGIN)
+    supported = within_data(np.arange(len(new), dtype=float), new.sum(axis=1))
+    supported &= within_data(anchor, base.sum(axis=0))
+    supported &= within_data(equated, base.sum(axis=1), BASE_MARGIN)
     return equated, supported
 
 
-def _within_data(scores: Array, counts: Array, margin: float = 0.5) -> Mask:
+def within_data(scores: Array, counts: Array, margin: float = 0.5) -> Mask:
     """Which scores lie less than `margin` beyond the lowest and the highest that anyone earned.
 
     Beyond them a percentile rank is 0 or 100, or is only the smoothing polynomial's tail.
