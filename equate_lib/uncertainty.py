@@ -1,13 +1,13 @@
 """Errors of estimates, kept by source so that shared calibrations are counted once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib.arrays import Array, Integers
 
 # Starts the name of each source that is a choice of anchors. No form's name can.
 ANCHORS = "anchors:"
@@ -46,15 +46,16 @@ class Uncertainty:
     def known(self) -> bool:
         return bool(self.sources)
 
-    def __rmatmul__(self, jacobian: Array) -> "Uncertainty":
+    def __rmatmul__(self, jacobian: Any) -> "Uncertainty":
+        """The delta method. The (result, estimate) derivatives may be a sparse array."""
         return Uncertainty(jacobian @ self.matrix, self.sources)
 
     def __add__(self, other: "Uncertainty") -> "Uncertainty":
         sources = {**self.sources, **other.sources}
-        total = Uncertainty(np.zeros((self.size, sum(sources.values()))), sources)
-        total.matrix[:, : self.matrix.shape[1]] = self.matrix
-        total.matrix[:, total._columns(other.sources)] += other.matrix
-        return total
+        total = self._loadings_on(sources)
+        for theirs, ours in _common_columns(other.sources, sources):
+            total[:, ours] += other.matrix[:, theirs]
+        return Uncertainty(total, sources)
 
     def __getitem__(self, rows: Any) -> "Uncertainty":
         return Uncertainty(self.matrix[rows], self.sources)
@@ -68,7 +69,7 @@ class Uncertainty:
     def only(self, *, anchors: bool) -> "Uncertainty":
         """The part from the choice of anchors, or the part from sampling students."""
         kept = {name: n for name, n in self.sources.items() if name.startswith(ANCHORS) == anchors}
-        return Uncertainty(self.matrix[:, self._columns(kept)], kept)
+        return self if kept == self.sources else Uncertainty(self._loadings_on(kept), kept)
 
     def renamed(self, names: Mapping[str, str]) -> "Uncertainty":
         return Uncertainty(self.matrix, {names.get(x, x): n for x, n in self.sources.items()})
@@ -76,16 +77,46 @@ class Uncertainty:
     def covariance(self) -> Array:
         return self.matrix @ self.matrix.T
 
+    def covariance_with(self, other: "Uncertainty") -> Array:
+        """(estimate, other's estimate)."""
+        return self.matrix @ other._loadings_on(self.sources).T
+
+    def block_covariances(self, rows: Integers, other: "Uncertainty", its_rows: Integers) -> Array:
+        """(block, row, its row): the covariances within each of some (block, row) positions."""
+        result = np.zeros((*rows.shape, its_rows.shape[1]))
+        for ours, theirs in _common_columns(self.sources, other.sources):
+            result += self.matrix[rows, ours] @ other.matrix[its_rows, theirs].mT
+        return result
+
     def standard_errors(self) -> Array:
         """NaN, not zero, where nothing is known about the error."""
         if not self.known:
             return np.full(self.size, np.nan)
-        errors: Array = np.linalg.norm(self.matrix, axis=1)
+        errors: Array = np.sqrt(np.vecdot(self.matrix, self.matrix))
         return errors
 
-    def _columns(self, names: Iterable[str]) -> list[int]:
-        ends = dict(zip(self.sources, accumulate(self.sources.values()), strict=True))
-        return [k for name in names for k in range(ends[name] - self.sources[name], ends[name])]
+    def _loadings_on(self, sources: Mapping[str, int]) -> Array:
+        """A new matrix with these sources' columns; zero for those that play no part here."""
+        loadings = np.zeros((self.size, sum(sources.values())))
+        for ours, theirs in _common_columns(self.sources, sources):
+            loadings[:, theirs] = self.matrix[:, ours]
+        return loadings
+
+
+def _common_columns(
+    first: Mapping[str, int], second: Mapping[str, int]
+) -> Iterator[tuple[slice, slice]]:
+    """Where the sources that both have lie in each. Neighbours are joined, to be copied at once."""
+    starts = dict(zip(second, accumulate(second.values(), initial=0), strict=False))
+    in_first = in_second = width = 0
+    for name, start in zip(first, accumulate(first.values(), initial=0), strict=False):
+        if name not in starts:
+            continue
+        if (start, starts[name]) != (in_first + width, in_second + width):
+            yield slice(in_first, in_first + width), slice(in_second, in_second + width)
+            in_first, in_second, width = start, starts[name], 0
+        width += first[name]
+    yield slice(in_first, in_first + width), slice(in_second, in_second + width)
 
 
 def root_of_inverse(information: Array) -> Array:

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from equate_lib.arrays import Array, Mask, ratio
 from equate_lib.config.choices import HoldSlope
 from equate_lib.errors import EstimationError
 from equate_lib.models.items import ItemSet
@@ -41,16 +43,34 @@ class Anchors:
         return Anchors.match(self.base, self.new, [id for id in self.ids if id not in ids])
 
     @property
+    def whole(self) -> Mask:
+        """(1, anchor): the one subset that keeps them all."""
+        return np.ones((1, len(self)), bool)
+
+    @property
     def scored(self) -> bool:
         return all(item.points is not None for item in self.new.items)
 
     def known_slope(self, rule: HoldSlope) -> float | None:
         """A, where Rasch items fix both units. It is 1 unless a table uses another D."""
+        slope = float(self.known_slopes(rule, self.whole)[0])
+        return None if np.isnan(slope) else slope
+
+    def known_slopes(self, rule: HoldSlope, subsets: Mask) -> Array:
+        """(subset,): the same for each row of the (subset, anchor) mask; NaN where A is free."""
+        unit = subsets & self._unit_slopes
+        known = (unit == subsets).all(axis=1) if rule == "all_unit" else unit.any(axis=1)
+        if not known.any():
+            return np.full(len(subsets), np.nan)
+        slopes = ratio(unit @ self.new.steepness(), unit @ self.base.steepness())
+        return np.where(known, slopes, np.nan)
+
+    @cached_property
+    def _unit_slopes(self) -> Mask:
         pairs = zip(self.base.items, self.new.items, strict=True)
-        unit = [base.model.slope == new.model.slope == "unit" for base, new in pairs]
-        if not (all(unit) if rule == "all_unit" else any(unit)):
-            return None
-        return float(self.new.steepness()[unit].mean() / self.base.steepness()[unit].mean())
+        return np.array(
+            [base.model.slope == new.model.slope == "unit" for base, new in pairs], bool
+        )
 
     def reversed(self) -> bool:
         """Whether high theta means opposite things, as it can for nominal items without a key."""

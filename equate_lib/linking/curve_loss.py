@@ -1,17 +1,20 @@
 """The least-squares problem that both curve methods pose, its solution and its derivatives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib.arrays import Array, Mask
 from equate_lib.linking.anchors import Anchors, NotApplicable
 from equate_lib.linking.criterion import Criterion
 from equate_lib.linking.estimate import Constants
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Link, Quadrature
+
+# A Newton step in A and B misses by about its square, so one this short is right to five decimals.
+LONGEST_TRUSTED_STEP = 2e-3
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,21 @@ class Direction:
     target: ItemSet
     moved: ItemSet
     on_base: bool
+    # One search starts at the link where another ended.
+    _latest: dict[Link, tuple[Array, Array]] = field(default_factory=dict)
 
     @cached_property
     def target_curves(self) -> Array:
         return self.target.probabilities(self.grid.nodes)
+
+    def gaps_and_slopes(self, link: Link) -> tuple[Array, Array]:
+        """(item, node, category): moved less target curves, and the moved ones' slopes in theta."""
+        if link not in self._latest:
+            theta = self.moved_nodes(link)
+            curves = self.moved.probabilities(theta)
+            self._latest.clear()
+            self._latest[link] = curves - self.target_curves, curves * self.moved.dlog_dtheta(theta)
+        return self._latest[link]
 
     def moved_nodes(self, link: Link) -> Array:
         """The nodes on the other scale. Moving them, not the parameters, suits every model."""
@@ -49,6 +63,15 @@ class Quadratic:
 
 
 @dataclass(frozen=True)
+class Residuals:
+    """What a method squares, given (item, node, category) gaps and the weights u."""
+
+    of: Callable[[Array, Array], Array]  # r
+    # (subset, node): sum_i sum_k u_ik r(first) second_ik, over each (subset, item) mask.
+    products: Callable[[Array, Array, Array, Mask], Array]
+
+
+@dataclass(frozen=True)
 class CurveLoss:
     """F = sum_q w_q sum_i sum_k u_ik gap_ik r, added over the directions.
 
@@ -58,21 +81,35 @@ class CurveLoss:
 
     anchors: Anchors
     criterion: Criterion
-    residuals: Callable[[Array, Array], Array]  # r, from the (item, node, category) gaps and u
+    residuals: Residuals
     weights: Array  # u, (item, category)
+    directions: list[Direction]
+
+    @classmethod
+    def of(
+        cls, anchors: Anchors, criterion: Criterion, residuals: Residuals, weights: Array
+    ) -> "CurveLoss":
+        base, new, directions = anchors.base, anchors.new, []
+        if criterion.on_base is not None:
+            directions.append(Direction(criterion.on_base, base, new, on_base=True))
+        if criterion.on_new is not None:
+            directions.append(Direction(criterion.on_new, new, base, on_base=False))
+        return cls(anchors, criterion, residuals, weights, directions)
+
+    def reweighted(self, item_weights: Array) -> "CurveLoss":
+        """With each anchor's u in proportion to its weight, and their sum as it was."""
+        weights = item_weights[:, None] * self.weights
+        return replace(self, weights=weights * (self.weights.sum() / weights.sum()))
 
     def at(self, link: Link) -> Quadratic:
         loss, gradient, hessian = 0.0, np.zeros(2), np.zeros((2, 2))
-        for direction in self._directions:
-            theta, by_link = direction.moved_nodes(link), direction.node_derivatives(link)
-            curves = direction.moved.probabilities(theta)
-            gaps = curves - direction.target_curves
-            slopes = curves * direction.moved.dlog_dtheta(theta)
-            weighted = self._weighted_residuals(gaps, direction)
-            curvature = (self._weighted_residuals(slopes, direction) * slopes).sum(axis=(0, 2))
-            loss += float((weighted * gaps).sum())
-            gradient += 2 * by_link @ (weighted * slopes).sum(axis=(0, 2))
-            hessian += 2 * (by_link * curvature) @ by_link.T
+        products = partial(self._products, subsets=self.anchors.whole)
+        for direction in self.directions:
+            gaps, slopes = direction.gaps_and_slopes(link)
+            by_link = direction.node_derivatives(link)
+            loss += float(products(direction, gaps, gaps).sum())
+            gradient += 2 * by_link @ products(direction, gaps, slopes)[0]
+            hessian += 2 * (by_link * products(direction, slopes, slopes)) @ by_link.T
         return Quadratic(loss, gradient, hessian)
 
     def minimise(self, start: Link | None = None, tolerance: float = 1e-9) -> Constants:
@@ -89,13 +126,37 @@ class CurveLoss:
             step = np.zeros(2)
             step[free] = -np.linalg.solve(hessian, here.gradient[free])
             if np.abs(step).max() < tolerance:
-                return Constants(link, partial(self.derivatives, link), here.loss)
+                return Constants(
+                    link, partial(self.derivatives, link), partial(self.of_subsets, link), here.loss
+                )
             # No step changes A by more than half, so that it cannot pass through zero.
             step /= max(1, 2 * abs(step[0] / link.slope))
             while (there := self.at(Link(*link.constants + step))).loss > here.loss * (1 + 1e-12):
                 step /= 2
             link, here = Link(*(link.constants + step).tolist()), there
         raise NotApplicable("the search for the smallest gap between the curves did not converge")
+
+    def of_subsets(self, link: Link, subsets: Mask) -> Array:
+        """(subset, 2): the best link for each (subset, anchor) mask, a Newton step from `link`.
+
+        NaN where that step is too long to trust, or the subset changes what is known of A.
+        """
+        axes = np.eye(2)[self._free]
+
+        def gradients(move: Array) -> Array:
+            return self._subset_gradients(Link(*link.constants + move), subsets) @ axes.T
+
+        hessians = np.stack([gradients(h) - gradients(-h) for h in 1e-5 * axes], axis=2) / 2e-5
+        curvatures = np.linalg.eigvalsh(hessians)
+        has_minimum = curvatures[:, 0] > 1e-6 * curvatures[:, -1]
+        slopes = self.anchors.known_slopes(self.criterion.hold_slope, subsets)
+        same_slope = np.isclose(slopes, self._known_slope or np.nan, rtol=1e-9, equal_nan=True)
+
+        steps, usable = np.full((len(subsets), 2), np.nan), has_minimum & same_slope
+        downhill = -gradients(np.zeros(2))[usable, :, None]
+        steps[usable] = np.linalg.solve(hessians[usable], downhill)[..., 0] @ axes
+        is_short = np.abs(steps).max(axis=1, keepdims=True) <= LONGEST_TRUSTED_STEP
+        return np.where(is_short, link.constants + steps, np.nan)
 
     def derivatives(self, link: Link) -> tuple[Array, Array]:
         """(2, value) derivatives of the best link in the base and in the new parameters.
@@ -122,28 +183,33 @@ class CurveLoss:
     def _known_slope(self) -> float | None:
         return self.anchors.known_slope(self.criterion.hold_slope)
 
-    @cached_property
-    def _directions(self) -> list[Direction]:
-        base, new, directions = self.anchors.base, self.anchors.new, []
-        if self.criterion.on_base is not None:
-            directions.append(Direction(self.criterion.on_base, base, new, on_base=True))
-        if self.criterion.on_new is not None:
-            directions.append(Direction(self.criterion.on_new, new, base, on_base=False))
-        return directions
+    def _products(self, direction: Direction, first: Array, second: Array, subsets: Mask) -> Array:
+        """(subset, node), times w_q."""
+        products = self.residuals.products(first, second, self.weights, subsets)
+        return products * direction.grid.weights
+
+    def _subset_gradients(self, link: Link, subsets: Mask) -> Array:
+        """(subset, 2): of each subset's F, in A and B."""
+        gradients = np.zeros((len(subsets), 2))
+        for direction in self.directions:
+            by_node = self._products(direction, *direction.gaps_and_slopes(link), subsets)
+            gradients += 2 * by_node @ direction.node_derivatives(link).T
+        return gradients
 
     def _weighted_residuals(self, gaps: Array, direction: Direction) -> Array:
         """(item, node, category): w_q u_ik r, which is half the derivative of F in each gap."""
-        residuals = self.residuals(gaps, self.weights)
+        residuals = self.residuals.of(gaps, self.weights)
         return self.weights[:, None] * (residuals * direction.grid.weights[:, None])
 
     def _gradient(self, link: Link) -> Array:
         """Of F: in A and B, then in the base parameters, then in the new."""
         gradients = []
-        for direction in self._directions:
+        for direction in self.directions:
             grid, theta = direction.grid, direction.moved_nodes(link)
-            curves = direction.moved.probabilities(theta)
-            by_gap = 2 * self._weighted_residuals(curves - direction.target_curves, direction)
-            by_node = (by_gap * curves * direction.moved.dlog_dtheta(theta)).sum(axis=(0, 2))
+            gaps, slopes = direction.gaps_and_slopes(link)
+            curves = direction.target_curves + gaps
+            by_gap = 2 * self._weighted_residuals(gaps, direction)
+            by_node = (by_gap * slopes).sum(axis=(0, 2))
             by_link = direction.node_derivatives(link) @ by_node
             by_target = -direction.target.gradient(grid.nodes, by_gap * direction.target_curves)
             by_moved = direction.moved.gradient(theta, by_gap * curves)

@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib.arrays import Array, Mask
 from equate_lib.errors import InputError
 from equate_lib.linking.anchors import Anchors, NotApplicable
 from equate_lib.linking.criterion import Criterion
-from equate_lib.linking.curve_loss import CurveLoss
+from equate_lib.linking.curve_loss import CurveLoss, Residuals
 from equate_lib.linking.estimate import Constants
 from equate_lib.models.items import Item
 from equate_lib.scales import Link
@@ -31,16 +31,21 @@ def haebara_residuals(gaps: Array, weights: Array) -> Array:
     return gaps
 
 
-def haebara_loss(
-    anchors: Anchors, criterion: Criterion, item_weights: Array | None = None
-) -> CurveLoss:
-    """F as a function of the link. The anchors weigh alike unless `item_weights` are given."""
+def haebara_products(first: Array, second: Array, weights: Array, subsets: Mask) -> Array:
+    """(subset, node): sum_i sum_k u_ik first_ik second_ik."""
+    products: Array = subsets @ _over_categories(first * second, weights)
+    return products
+
+
+def haebara_loss(anchors: Anchors, criterion: Criterion) -> CurveLoss:
+    """F as a function of the link."""
     weights = np.zeros_like(anchors.new.layout.points)
-    for row, item in enumerate(anchors.new.items):
-        weights[row, : item.categories] = 1 if item_weights is None else item_weights[row]
-        if item.categories == 2 and criterion.dichotomous_curves == 1:
-            weights[row, 0] = 0
-    return CurveLoss(anchors, criterion, haebara_residuals, weights / weights.sum())
+    for block in anchors.new.layout.blocks:
+        weights[block.rows, : block.categories] = 1
+        if block.categories == 2 and criterion.dichotomous_curves == 1:
+            weights[block.rows, 0] = 0
+    residuals = Residuals(haebara_residuals, haebara_products)
+    return CurveLoss.of(anchors, criterion, residuals, weights / weights.sum())
 
 
 def stocking_lord(anchors: Anchors, criterion: Criterion, start: Link | None = None) -> Constants:
@@ -50,13 +55,25 @@ def stocking_lord(anchors: Anchors, criterion: Criterion, start: Link | None = N
     This is Baker (1993), eq. 20.
     """
     scores = category_scores(anchors.new.items, criterion.category_weights)
-    return CurveLoss(anchors, criterion, stocking_lord_residuals, scores).minimise(start)
+    residuals = Residuals(stocking_lord_residuals, stocking_lord_products)
+    return CurveLoss.of(anchors, criterion, residuals, scores).minimise(start)
 
 
 def stocking_lord_residuals(gaps: Array, scores: Array) -> Array:
     """(1, node, 1): the gap between the true scores, sum_i sum_k u_ik gap_ik."""
     true_score_gaps: Array = np.einsum("iqk,ik->q", gaps, scores)
     return true_score_gaps[None, :, None]
+
+
+def stocking_lord_products(first: Array, second: Array, scores: Array, subsets: Mask) -> Array:
+    """(subset, node): (sum_i sum_k u_ik first_ik) (sum_i sum_k u_ik second_ik)."""
+    first, second = (subsets @ _over_categories(x, scores) for x in (first, second))
+    return first * second
+
+
+def _over_categories(values: Array, weights: Array) -> Array:
+    """(item, node): sum_k u_ik values_ik."""
+    return (values @ weights[..., None])[..., 0]
 
 
 def category_scores(anchors: Sequence[Item], weights: Mapping[str, Sequence[float]]) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib.arrays import Array, Mask
 from equate_lib.models.estimates import Estimates
 from equate_lib.scales import Link
 from equate_lib.uncertainty import Uncertainty
@@ -18,6 +18,8 @@ class Constants:
     link: Link
     # Gives the (2, value) derivatives of A and B in the anchors' base values and their new ones.
     derivatives: Callable[[], tuple[Array, Array]]
+    # Gives (subset, 2) A and B for (subset, anchor) masks; NaN where that takes a link of its own.
+    of_subsets: Callable[[Mask], Array]
     loss: float = np.nan  # F at its minimum, for the curve methods
 
 

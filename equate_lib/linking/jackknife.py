@@ -1,13 +1,14 @@
 """The error that comes from the choice of anchors."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from equate_lib.arrays import Array
 from equate_lib.design import Form
 from equate_lib.linking.anchors import Anchors, NotApplicable
-from equate_lib.linking.constants import find_link
+from equate_lib.linking.constants import METHODS, find_link
 from equate_lib.linking.criterion import Criterion
 from equate_lib.scales import Link
 from equate_lib.uncertainty import ANCHORS, Uncertainty
@@ -34,12 +35,17 @@ def jackknife_units(form: Form, ids: Sequence[str]) -> list[list[str]]:
 def links_without(
     method: str, anchors: Anchors, units: Sequence[Sequence[str]], criterion: Criterion, link: Link
 ) -> Array:
-    """(unit, 2): A and B with each unit of anchors left out; NaN where there are none."""
-    result = np.full((len(units), 2), np.nan)
-    for number, unit in enumerate(units):
-        if len(unit) < len(anchors):
-            try:
-                result[number] = find_link(method, anchors.without(unit), criterion, link).constants
-            except NotApplicable:
-                continue
+    """(unit, 2): A and B with each unit of anchors left out; NaN where there are none.
+
+    `link` is that of all the anchors.
+    """
+    subsets = np.ones((len(units), len(anchors)), bool)
+    for kept, unit in zip(subsets, units, strict=True):
+        kept[anchors.new.layout.rows(unit)] = False
+    result, some_left = np.full((len(units), 2), np.nan), subsets.any(axis=1)
+    result[some_left] = METHODS[method](anchors, criterion, link).of_subsets(subsets[some_left])
+    for number in np.flatnonzero(some_left & np.isnan(result[:, 0])).tolist():
+        with suppress(NotApplicable):
+            others = anchors.without(units[number])
+            result[number] = find_link(method, others, criterion, link).constants
     return result

@@ -3,45 +3,52 @@
 Each anchor has one slope a, and each of its steps or thresholds counts as one difficulty b.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from equate_lib.arrays import Array
+from equate_lib.arrays import Array, Mask, ratio
 from equate_lib.linking.anchors import Anchors, NotApplicable
 from equate_lib.linking.criterion import Criterion
 from equate_lib.linking.estimate import Constants
-from equate_lib.models.base import jacobian
 from equate_lib.models.items import Item, ItemSet
 from equate_lib.scales import Link
 
 
+@dataclass(frozen=True)
+class Moments:
+    """On the logistic metric: of each subset of the anchors, or derivatives in each value."""
+
+    mean_a: Array
+    mean_b: Array
+    sd_b: Array
+
+
 def mean_mean(anchors: Anchors, criterion: Criterion, start: Link | None = None) -> Constants:
     """A = mean(a_new) / mean(a_base), and B = mean(b_base) - A mean(b_new). Briggs, 16.5.1."""
-    base, new = AnchorMoments.of(anchors.base), AnchorMoments.of(anchors.new)
-    if (known := anchors.known_slope(criterion.hold_slope)) is not None:
-        return _with_intercept(known, base, new)
-    if base.mean_a * new.mean_a <= 0:
-        raise NotApplicable("the anchors' mean slope is not positive")
-    slope = new.mean_a / base.mean_a
-    by_base = -slope * base.d_mean_a / base.mean_a
-    by_new = new.d_mean_a / base.mean_a
-    return _with_intercept(slope, base, new, (by_base, by_new))
+
+    def slope(base: Moments, new: Moments) -> Array:
+        return np.where(base.mean_a * new.mean_a > 0, ratio(new.mean_a, base.mean_a), np.nan)
+
+    def dlog_slope(base: Moments, new: Moments, d_base: Moments, d_new: Moments) -> list[Array]:
+        return [-d_base.mean_a / base.mean_a, d_new.mean_a / new.mean_a]
+
+    why_not = "the anchors' mean slope is not positive"
+    return _match_moments(anchors, criterion, slope, dlog_slope, why_not)
 
 
 def mean_sigma(anchors: Anchors, criterion: Criterion, start: Link | None = None) -> Constants:
     """A = SD(b_base) / SD(b_new), and B = mean(b_base) - A mean(b_new). Briggs, 16.5.2."""
-    base, new = AnchorMoments.of(anchors.base), AnchorMoments.of(anchors.new)
-    if (known := anchors.known_slope(criterion.hold_slope)) is not None:
-        return _with_intercept(known, base, new)
-    if min(base.sd_b, new.sd_b) < 1e-9:
-        raise NotApplicable("it needs anchors of at least two different difficulties")
-    slope = base.sd_b / new.sd_b
-    by_base = base.d_sd_b / new.sd_b
-    by_new = -slope * new.d_sd_b / new.sd_b
-    return _with_intercept(slope, base, new, (by_base, by_new))
+
+    def slope(base: Moments, new: Moments) -> Array:
+        return np.where(np.minimum(base.sd_b, new.sd_b) < 1e-9, np.nan, ratio(base.sd_b, new.sd_b))
+
+    def dlog_slope(base: Moments, new: Moments, d_base: Moments, d_new: Moments) -> list[Array]:
+        return [d_base.sd_b / base.sd_b, -d_new.sd_b / new.sd_b]
+
+    why_not = "it needs anchors of at least two different difficulties"
+    return _match_moments(anchors, criterion, slope, dlog_slope, why_not)
 
 
 def require_difficulties(anchors: Sequence[Item]) -> None:
@@ -49,42 +56,73 @@ def require_difficulties(anchors: Sequence[Item]) -> None:
         raise NotApplicable("nominal anchors have no difficulties to average")
 
 
-@dataclass(frozen=True)
-class AnchorMoments:
-    """On the logistic metric. Each `d_` field is a (value,) derivative in the items' values."""
+def _match_moments(
+    anchors: Anchors,
+    criterion: Criterion,
+    slope: Callable[[Moments, Moments], Array],
+    dlog_slope: Callable[[Moments, Moments, Moments, Moments], list[Array]],
+    why_not: str,
+) -> Constants:
+    """A by `slope`, unless it is known, and B = mean(b_base) - A mean(b_new).
 
-    mean_a: float
-    mean_b: float
-    sd_b: float
-    d_mean_a: Array
-    d_mean_b: Array
-    d_sd_b: Array
+    `dlog_slope` gives the derivatives of log A in the base values and in the new.
+    """
+    sides = TabledAnchors.of(anchors.base), TabledAnchors.of(anchors.new)
+
+    def of_subsets(subsets: Mask) -> Array:
+        base, new = (side.moments(subsets) for side in sides)
+        known = anchors.known_slopes(criterion.hold_slope, subsets)
+        A = np.where(np.isnan(known), slope(base, new), known)
+        return np.column_stack([A, base.mean_b - A * new.mean_b])
+
+    A, B = of_subsets(anchors.whole)[0].tolist()
+    if np.isnan(A):
+        raise NotApplicable(why_not)
+
+    def derivatives() -> tuple[Array, Array]:
+        base, new = (side.moments(anchors.whole) for side in sides)
+        d_base, d_new = (side.moment_derivatives() for side in sides)
+        A_by_base, A_by_new = np.zeros_like(d_base.mean_b), np.zeros_like(d_new.mean_b)
+        if anchors.known_slope(criterion.hold_slope) is None:
+            A_by_base, A_by_new = (A * dlog for dlog in dlog_slope(base, new, d_base, d_new))
+        return (
+            np.stack([A_by_base, d_base.mean_b - new.mean_b * A_by_base]),
+            np.stack([A_by_new, -A * d_new.mean_b - new.mean_b * A_by_new]),
+        )
+
+    return Constants(Link(A, B), derivatives, of_subsets)
+
+
+@dataclass(frozen=True)
+class TabledAnchors:
+    """One side's parameters as a table has them, each in the place of one of the items' values."""
+
+    items: ItemSet
+    parameters: Array
+    is_a: Mask
+    is_b: Mask
 
     @classmethod
-    def of(cls, items: ItemSet) -> "AnchorMoments":
+    def of(cls, items: ItemSet) -> "TabledAnchors":
         require_difficulties(items.items)
-        size = len(items.values)
-        tabled, d_tabled, letter = np.empty(size), np.zeros((size, size)), np.empty(size, "U1")
+        parameters, letter = np.empty(len(items.values)), np.empty(len(items.values), "U1")
         for block in items.layout.blocks:
-            convert, params = partial(block.model.to_table, D=1), items.values[block.index]
-            tabled[block.index] = convert(params)
-            d_tabled[block.index[:, :, None], block.index[:, None]] = jacobian(convert, params)
+            parameters[block.index] = block.model.to_table(items.values[block.index], 1)
             letter[block.index] = [name[0] for name in block.model.columns(block.categories)]
-        a, d_a = tabled[letter == "a"], d_tabled[letter == "a"]
-        b, d_b = tabled[letter == "b"], d_tabled[letter == "b"]
-        sd = float(b.std())
-        d_sd = (b - b.mean()) @ d_b / (len(b) * (sd or 1))
-        return cls(float(a.mean()), float(b.mean()), sd, d_a.mean(axis=0), d_b.mean(axis=0), d_sd)
+        return cls(items, parameters, letter == "a", letter == "b")
 
+    def moments(self, subsets: Mask) -> Moments:
+        """For each row of the (subset, anchor) mask."""
+        owner = self.items.layout.owner
+        a, a_kept = self.parameters[self.is_a], subsets[:, owner[self.is_a]]
+        b, b_kept = self.parameters[self.is_b], subsets[:, owner[self.is_b]]
+        a, b = np.broadcast_to(a, a_kept.shape), np.broadcast_to(b, b_kept.shape)
+        return Moments(a.mean(1, where=a_kept), b.mean(1, where=b_kept), b.std(1, where=b_kept))
 
-def _with_intercept(
-    slope: float,
-    base: AnchorMoments,
-    new: AnchorMoments,
-    slope_derivatives: tuple[Array, Array] | None = None,
-) -> Constants:
-    """B = mean(b_base) - A mean(b_new). A slope without derivatives is a known one."""
-    slope_by_base, slope_by_new = slope_derivatives or (0 * base.d_mean_b, 0 * new.d_mean_b)
-    by_base = np.stack([slope_by_base, base.d_mean_b - new.mean_b * slope_by_base])
-    by_new = np.stack([slope_by_new, -slope * new.d_mean_b - new.mean_b * slope_by_new])
-    return Constants(Link(slope, base.mean_b - slope * new.mean_b), lambda: (by_base, by_new))
+    def moment_derivatives(self) -> Moments:
+        """Of the moments of all the anchors."""
+        by_values = self.items.derivatives(lambda model, params: model.to_table(params, 1))
+        b = self.parameters[self.is_b]
+        z = np.where(self.is_b, self.parameters - b.mean(), 0) / (b.std() or 1)
+        by_parameters = np.stack([self.is_a / self.is_a.sum(), self.is_b / len(b), z / len(b)])
+        return Moments(*(by_parameters @ by_values))

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
+import scipy
 
 from equate_lib.arrays import Array, Integers, Mask
 from equate_lib.models.base import Model, jacobian
@@ -88,13 +89,30 @@ class Layout:
             points[row, : item.categories] = item.points or 0
         return points
 
+    @cached_property
+    def padded_index(self) -> Integers:
+        """(item, parameter): positions in the flat vector, and -1 past an item's last."""
+        index = self.offsets[:-1, None] + np.arange(np.diff(self.offsets).max(initial=0))
+        return np.where(index < self.offsets[1:, None], index, -1)
+
+    def padded(self, by_value: Array) -> Array:
+        """From (value, ...) to (item, parameter, ...), with zeros past an item's last."""
+        result = by_value[self.padded_index]
+        result[self.padded_index < 0] = 0
+        return result
+
+    def by_item(self, by_value: Array) -> "scipy.sparse.csr_array":
+        """(item, value): the derivatives of something that each item has from its own values."""
+        return scipy.sparse.csr_array((by_value, np.arange(len(by_value)), self.offsets))
+
     def rows(self, ids: Iterable[str]) -> Integers:
         return np.array([self.row[item] for item in ids], dtype=int)
 
     def index(self, ids: Iterable[str]) -> Integers:
         """The positions in the flat vector of these items' parameters, in their order."""
-        spans = [range(self.offsets[row], self.offsets[row + 1]) for row in self.rows(ids)]
-        return np.array([position for span in spans for position in span], dtype=int)
+        index = self.padded_index[self.rows(ids)]
+        positions: Integers = index[index >= 0]
+        return positions
 
     def slopes(self, kind: str) -> Mask:
         """(value,): the slopes of the items whose model's slope is of this kind."""
@@ -145,7 +163,9 @@ class ItemSet:
         return float(self.values[self.layout.slopes("unit")].mean()) if self.in_logits else 1.0
 
     def select(self, ids: Sequence[str]) -> "ItemSet":
-        return ItemSet.of(self[id] for id in ids)
+        items = self.items
+        layout = Layout(tuple(items[row] for row in self.layout.rows(ids).tolist()))
+        return ItemSet(layout, self.values[self.layout.index(ids)].astype(float, copy=False))
 
     def renamed(self, ids: Mapping[str, str]) -> "ItemSet":
         """The items that are keys of `ids`, in that order, each under its value."""
@@ -165,20 +185,27 @@ class ItemSet:
         per_unit = self.rescale(Link(1, 1)).values - self.values
         return self.with_values(self.values + shifts[self.layout.owner] * per_unit)
 
-    def rescale_derivatives(self, link: Link) -> tuple[Array, Array]:
+    def rescale_derivatives(self, link: Link) -> tuple["scipy.sparse.csr_array", Array]:
         """Of the rescaled values: (value, value) in the values, (value, 2) in the constants."""
-        by_values = np.zeros((len(self.values), len(self.values)))
-        for block in self.layout.blocks:
-            by_values[block.index[:, :, None], block.index[:, None]] = jacobian(
-                lambda params, model=block.model: model.rescale(params, link),  # type: ignore[misc]
-                self.values[block.index],
-            )
+        by_values = self.derivatives(lambda model, params: model.rescale(params, link))
         by_link = [
             self.rescale(Link(*link.constants + step)).values
             - self.rescale(Link(*link.constants - step)).values
             for step in 1e-6 * np.eye(2)
         ]
         return by_values, np.column_stack(by_link) / 2e-6
+
+    def derivatives(self, function: Callable[[Model, Array], Array]) -> "scipy.sparse.csr_array":
+        """(value, value): of a function that turns each item's values into as many others."""
+        entries: list[Array] = [np.empty(0)]
+        rows, columns = [np.empty(0, int)], [np.empty(0, int)]
+        for block in self.layout.blocks:
+            by_item = jacobian(partial(function, block.model), self.values[block.index])
+            entries.append(by_item.ravel())
+            rows.append(block.index.repeat(block.index.shape[1]))
+            columns.append(block.index.repeat(block.index.shape[1], axis=0).ravel())
+        positions, size = (np.concatenate(rows), np.concatenate(columns)), len(self.values)
+        return scipy.sparse.csr_array((np.concatenate(entries), positions), shape=(size, size))
 
     def steepness(self) -> Array:
         result = np.empty(len(self))

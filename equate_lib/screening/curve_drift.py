@@ -4,11 +4,10 @@ It uses nothing but curves, so it sees changes in difficulty, slope, guessing, a
 single option alike, in every model.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from equate_lib.arrays import Array, Mask
 from equate_lib.calibration.remedies import FEWEST_BEHIND_A_TABLE
@@ -17,11 +16,9 @@ from equate_lib.linking.anchors import Anchors
 from equate_lib.linking.criterion import Criterion
 from equate_lib.linking.curve_loss import CurveLoss
 from equate_lib.linking.curves import haebara, haebara_loss
-from equate_lib.models.estimates import Estimates
 from equate_lib.models.items import ItemSet
-from equate_lib.models.tables import unit_errors
 from equate_lib.scales import Link, Population, Quadrature
-from equate_lib.uncertainty import PRIOR, Uncertainty
+from equate_lib.screening.paired_errors import PairedErrors
 
 NODES = Quadrature.standard_normal(0.35, 3.5)
 # The median of a sound anchor's squared gap, as a share of its mean (about 2 degrees of freedom).
@@ -75,15 +72,14 @@ class Gaps:
         """Where on theta each item's shift is seen."""
         return self._per_slope(self.theta[:, None] * self.slopes**2)
 
-    def shift_derivatives(self, items: ItemSet, theta: Array) -> Array:
+    def shift_derivatives(self, items: ItemSet, theta: Array) -> sparse.csr_array:
         """(item, value): of `shift` in the new values; its negative in the base values.
 
         `items` are one side's, and `theta` is the nodes on that side's scale.
         """
         by_value = items.gradient(theta, items.probabilities(theta) * self.slopes) @ self.weights
-        owns = np.arange(len(items))[:, None] == items.layout.owner
-        derivatives: Array = -by_value * owns / self.mean(self.slopes**2).clip(1e-12)[:, None]
-        return derivatives
+        steepness = self.mean(self.slopes**2).clip(1e-12)
+        return items.layout.by_item(-by_value / steepness[items.layout.owner])
 
     def _per_slope(self, values: Array) -> Array:
         result: Array = self.mean(values) / self.mean(self.slopes**2).clip(1e-12)
@@ -101,6 +97,7 @@ def robust_link(
     criterion = Criterion(on_base=None, on_new=wide, hold_slope=hold_slope)
     link = haebara(anchors, criterion).link
     criterion = Criterion(population.rescale(link).place(NODES), hold_slope=hold_slope)
+    unweighted = haebara_loss(anchors, criterion)
     for cycle in range(10):
         size = Gaps.of(anchors, link, population).size
         if cycle < 6:
@@ -108,59 +105,48 @@ def robust_link(
         else:
             reach = max(1.5 * matters, 4 * float(np.median(size)))
             weights = np.square((1 - (size / reach) ** 2).clip(0))
-        loss = haebara_loss(anchors, criterion, weights)
+        loss = unweighted.reweighted(weights)
         link = loss.minimise(link, tolerance=1e-4).link
     return link, loss
 
 
 def curve_drift(
-    base: Estimates,
-    new: Estimates,
+    errors: PairedErrors,
     population: Population,
     voting: Anchors,
     matters: float,
     hold_slope: HoldSlope,
 ) -> CurveDrift:
-    """For every item of `base` and `new`, against a robust link of the `voting` anchors.
+    """For every item of the pair, against a robust link of the `voting` anchors.
 
     The size is sqrt(E sum_k (P_k,new - P_k,base)^2 / E sum_k P_k'^2) / SD, with E the mean over
     the new form's `population`. `matters` is the smallest size that would be flagged.
     """
-    # An anchor's true c may be what drifted, so the prior's pull is not taken to cancel.
-    apart = {name: f"new {name}" for name in new.errors.sources if name.startswith(PRIOR)}
-    new = replace(new, errors=new.errors.renamed(apart))
+    anchors = Anchors(errors.base.items, errors.new.items)
     link, loss = robust_link(voting, population, matters, hold_slope)
-    gaps = Gaps.of(Anchors(base.items, new.items), link, population)
-    by_base, by_new = loss.derivatives(link)
+    gaps = Gaps.of(anchors, link, population)
+    by_base, by_new = (np.zeros((2, len(side.values))) for side in (anchors.base, anchors.new))
+    in_base, in_new = (side.layout.index(voting.ids) for side in (anchors.base, anchors.new))
+    by_base[:, in_base], by_new[:, in_new] = loss.derivatives(link)
 
-    def null_moments(base_errors: Uncertainty, new_errors: Uncertainty) -> Array:
-        sides = Estimates(base.items, base_errors), Estimates(new.items, new_errors)
-        base_voters, new_voters = (side.select(voting.ids) for side in sides)
-        link_errors = by_base @ base_voters.errors + by_new @ new_voters.errors
-        return _null_moments(*sides, link, link_errors, gaps)
-
-    if base.errors.known and new.errors.known:
-        mean, half_variance = null_moments(base.errors, new.errors)
+    forms = _quadratic_forms(anchors, link, gaps)
+    stated = forms @ errors.stated(by_base, by_new)
+    if errors.base.errors.known and errors.new.errors.known:
+        mean, half_variance = _null_moments(stated)
         p = special.chdtrc(mean**2 / half_variance, gaps.squared * mean / half_variance)
     else:
-        per_student = (
-            _errors_of_one_student(base, population.rescale(link), "assumed:base"),
-            _errors_of_one_student(new, population, "assumed:new"),
-        )
-        votes = np.isin(new.items.ids, voting.ids)
-        p = _p_from_scatter(gaps, votes, (base.errors, new.errors), per_student, null_moments)
+        of_one = errors.of_one_student(by_base, by_new, population.rescale(link), population)
+        votes = np.isin(anchors.ids, voting.ids)
+        p = _p_from_scatter(gaps, votes, stated, forms @ of_one)
     return CurveDrift(gaps.size, p)
 
 
-def _p_from_scatter(
-    gaps: Gaps,
-    votes: Mask,
-    stated: tuple[Uncertainty, Uncertainty],
-    per_student: tuple[Uncertainty, Uncertainty],
-    null_moments: Callable[[Uncertainty, Uncertainty], Array],
-) -> Array:
-    """A side without errors gets those of as many students as the anchors' scatter implies."""
-    stated_mean, mean_per_student = null_moments(*stated)[0], null_moments(*per_student)[0]
+def _p_from_scatter(gaps: Gaps, votes: Mask, stated: Array, per_student: Array) -> Array:
+    """A side without errors gets those of as many students as the anchors' scatter implies.
+
+    `stated` and `per_student` are each item's Q C, as `_null_moments` takes it.
+    """
+    stated_mean, mean_per_student = _null_moments(stated)[0], _null_moments(per_student)[0]
     unexplained = gaps.squared / MEDIAN_OVER_MEAN - stated_mean
     one_over_students = max(
         1e-12,
@@ -170,11 +156,7 @@ def _p_from_scatter(
     )
 
     def p_value(variance_factor: float, df: float) -> Array:
-        base_errors, new_errors = (
-            known + np.sqrt(variance_factor) * np.eye(assumed.size) @ assumed
-            for known, assumed in zip(stated, per_student, strict=True)
-        )
-        mean, half_variance = null_moments(base_errors, new_errors)
+        mean, half_variance = _null_moments(stated + variance_factor * per_student)
         return np.asarray(special.fdtrc(mean**2 / half_variance, df, gaps.squared / mean))
 
     by_scatter = p_value(one_over_students, max(int(votes.sum()) - 2, 1))
@@ -184,47 +166,33 @@ def _p_from_scatter(
     return smaller
 
 
-def _errors_of_one_student(side: Estimates, population: Population, source: str) -> Uncertainty:
-    """The errors that a calibration on one student would have; none for a side with its own."""
-    if side.errors.known:
-        return Uncertainty.unknown(side.errors.size)
-    items = side.items
-    loadings = np.zeros((len(items.values), len(items.values)))
-    for block, root in zip(items.layout.blocks, unit_errors(items, population), strict=True):
-        loadings[block.index[:, :, None], block.index[:, None]] = root
-    return Uncertainty.of(source, loadings)
+def _quadratic_forms(anchors: Anchors, link: Link, gaps: Gaps) -> Array:
+    """(item, entry, entry): Q, such that errors e give a sound anchor the squared gap e' Q e.
+
+    The entries are those of `PairedErrors`. The link's own error is among them, since a sound
+    anchor that helped to find the link lies closer to it than chance alone would put it.
+    """
+    by_base = _curve_derivatives(anchors.base, link(gaps.theta))
+    by_new = _curve_derivatives(anchors.new, gaps.theta)
+    by_link = np.stack([gaps.theta[:, None] * gaps.slopes, gaps.slopes], axis=1) / link.slope
+    derivatives = np.concatenate([-by_base, by_new, -by_link], axis=1)
+    weighted = (derivatives * np.sqrt(gaps.weights)[:, None]).reshape(*derivatives.shape[:2], -1)
+    forms: Array = weighted @ weighted.mT
+    return forms
 
 
-def _null_moments(
-    base: Estimates, new: Estimates, link: Link, link_errors: Uncertainty, gaps: Gaps
-) -> Array:
+def _curve_derivatives(items: ItemSet, theta: Array) -> Array:
+    """(item, parameter, node, category)."""
+    curves = items.probabilities(theta)
+    by_category = [items.gradient(theta, curves * k) for k in np.eye(items.layout.width)]
+    return items.layout.padded(np.stack(by_category, axis=2))
+
+
+def _null_moments(products: Array) -> Array:
     """(2, item): the mean and half the variance of each squared gap, if nothing had drifted.
 
-    They fix Satterthwaite's chi-square. The link's own error is allowed for, since a sound anchor
-    that helped to find the link lies closer to it than chance alone would put it.
+    They are tr(Q C) and tr(Q C Q C) of the (item, entry, entry) `products` Q C, with C the errors'
+    covariance, and fix Satterthwaite's chi-square.
     """
-    sizes = np.cumsum([0, len(base.items.values), len(new.items.values), 2])
-    parts = zip((base.errors, new.errors, link_errors), sizes, sizes[1:], strict=False)
-    covariance = sum(
-        (e.scatter(slice(a, b), sizes[-1]) for e, a, b in parts), Uncertainty.unknown(sizes[-1])
-    ).covariance()
-    width = new.items.layout.width
-    by_base, by_new = (
-        np.stack(
-            [x.items.gradient(theta, x.items.probabilities(theta) * k) for k in np.eye(width)],
-            axis=2,
-        )
-        for x, theta in ((base, link(gaps.theta)), (new, gaps.theta))
-    )
-    result = np.empty((2, len(new.items)))
-    for row, id in enumerate(new.items.ids):
-        in_base, in_new = base.items.layout.index([id]), new.items.layout.index([id])
-        by_link = np.stack([gaps.theta[:, None] * gaps.slopes[row], gaps.slopes[row]]) / link.slope
-        derivatives = np.concatenate([-by_base[in_base], by_new[in_new], -by_link])
-        entries = np.concatenate([in_base, sizes[1] + in_new, sizes[2] + np.arange(2)])
-        form = (
-            np.einsum("pqk,q,rqk->pr", derivatives, gaps.weights, derivatives)
-            @ covariance[np.ix_(entries, entries)]
-        )
-        result[:, row] = np.trace(form), np.trace(form @ form)
-    return result.clip(1e-60)
+    moments: Array = np.linalg.trace(np.stack([products, products @ products]))
+    return moments.clip(1e-60)

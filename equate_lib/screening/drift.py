@@ -65,16 +65,17 @@ def lord_chi_square(base: Estimates, new: Estimates) -> Array:
     result = np.full((2, len(new.items)), np.nan)
     if not (base.errors.known and new.errors.known):
         return result
-    covariances = base.errors.covariance(), new.errors.covariance()
+    covariances = base.item_covariances(), new.item_covariances()
     for row, id in enumerate(new.items.ids):
         if (model := new.items[id][0].model) != base.items[id][0].model:
             continue
         convert, tabled, spread = partial(model.to_table, D=1), [], []
         for side, covariance in zip((base, new), covariances, strict=True):
-            params, index = side.items[id][1][None], side.items.layout.index([id])
+            params = side.items[id][1][None]
+            own = covariance[row, : params.size, : params.size]
             derivatives = jacobian(convert, params)[0]
             tabled.append(convert(params)[0])
-            spread.append(derivatives @ covariance[np.ix_(index, index)] @ derivatives.T)
+            spread.append(derivatives @ own @ derivatives.T)
         variances, directions = np.linalg.eigh(spread[0] + spread[1])
         # Fixed parameters, and the sums that a nominal item holds at zero, do not vary.
         varies = variances > 1e-10 * variances.max()
@@ -104,8 +105,8 @@ def raju_areas(base: Estimates, new: Estimates) -> Array:
     for sign in (np.ones_like(gaps), side_of):
         variance = np.zeros(len(gaps))
         for side, gradient in zip((base, new), gradients, strict=True):
-            owner = side.items.layout.owner
-            by_item = (np.arange(len(gaps))[:, None] == owner) * ((gradient * sign[owner]) @ widths)
+            layout = side.items.layout
+            by_item = layout.by_item((gradient * sign[layout.owner]) @ widths)
             variance += (by_item @ side.errors).standard_errors() ** 2
         area = (sign * gaps) @ widths
         rows += [area, ratio(area, np.sqrt(variance))]

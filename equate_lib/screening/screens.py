@@ -1,7 +1,8 @@
 """Every screen as a table of statistics, and as a verdict on each anchor."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,9 @@ from equate_lib.linking.estimate import LinkEstimate
 from equate_lib.models.estimates import Estimates
 from equate_lib.scales import Link, Population
 from equate_lib.screening import drift
-from equate_lib.screening.curve_drift import Gaps, curve_drift
+from equate_lib.screening.curve_drift import CurveDrift, Gaps, curve_drift
 from equate_lib.screening.delta_plot import delta_plot
+from equate_lib.screening.paired_errors import PairedErrors
 
 
 @dataclass(frozen=True)
@@ -39,15 +41,23 @@ class Screens:
     # (2, item): each anchor's mean as a share of its points, on the base form and on the new.
     p_values: Array | None = None
     hold_slope: HoldSlope = "all_unit"
+    # By the anchors that were kept. The rule's last round is also the one that is reported.
+    _drift: dict[tuple[str, ...], CurveDrift] = field(default_factory=dict, init=False)
 
     @property
     def anchors(self) -> Anchors:
         return Anchors(self.base.items, self.new.items)
 
+    @cached_property
+    def _errors(self) -> PairedErrors:
+        return PairedErrors.of(self.base, self.new)
+
     def default(self, kept: Anchors) -> pd.DataFrame:
-        found = curve_drift(
-            self.base, self.new, self.population, kept, self.limits.shift, self.hold_slope
-        )
+        if kept.ids not in self._drift:
+            self._drift[kept.ids] = curve_drift(
+                self._errors, self.population, kept, self.limits.shift, self.hold_slope
+            )
+        found = self._drift[kept.ids]
         return pd.DataFrame({"change": found.size, "change_p": found.p}, index=self.anchors.ids)
 
     def customary(self, link: Link) -> pd.DataFrame:
