@@ -1,6 +1,6 @@
 """The product by itself on simulated programs: commands, stages, sizes, formats and Python calls.
 
-python benchmarks/scale.py [commands] [stages] [growth] [reading] [calls] [--seed N]
+python benchmarks/scale.py [commands] [stages] [growth] [shapes] [reading] [calls] [--seed N]
 """
 
 import shutil
@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 import pyarrow.csv
 import pyreadstat
@@ -107,6 +108,68 @@ def growth(simulated: Simulate) -> None:
         row(name, f"{taken:.1f}", f"{gigabytes(*equate_run(config))[0]:.2f}")
 
 
+def shapes(simulated: Simulate) -> None:
+    heading("One test", "Seconds", "Times the first", "Largest process, GB")
+    wide = "--model 3pl --items 500 --anchors 300 --drift 15 --students 3000"
+    configs = {
+        "A pair of 20,000 x 60": simulated("--items 60 --anchors 20 --students 20000"),
+        "A chain of 40 forms of 1,000 x 30": simulated(
+            "--years 40 --items 30 --anchors 12 --students 1000"
+        ),
+        "3,000 x 500, with 300 anchors": simulated(wide),
+        "A matrix design with 437 anchors": matrix_design(simulated),
+        "A pool of 600 linked to its bank": pool(simulated, 600),
+        "A pool of 1,500 linked to its bank": pool(simulated, 1500),
+    }
+    first = 0.0
+    for name, config in configs.items():
+        taken = seconds(partial(run, *equate_run(config)))
+        first = first or taken
+        shutil.rmtree(config.with_name("results"))
+        peak = gigabytes(*equate_run(config))[0]
+        row(name, f"{taken:.1f}", f"{taken / first:.1f}", f"{peak:.2f}")
+
+
+def matrix_design(simulated: Simulate) -> Path:
+    """Each of 8,000 students a year sees two of 23 blocks of 20 items."""
+    config = simulated("--items 460 --anchors 437 --drift 10 --students 8000 --groups 0")
+    student, block = np.arange(8000)[:, None], np.arange(460) // 20
+    second = student + np.where(student % 46 < 23, 1, 5)
+    for year in ("y2026", "y2027"):
+        show_only(config, year, (block == student % 23) | (block == second % 23))
+    change_test(config, blank="not_presented")
+    return config
+
+
+def pool(simulated: Simulate, size: int) -> Path:
+    """Each of 20,000 students sees about 45 items at random. The bank holds the true parameters."""
+    items = f"--model 3pl --items {size} --polytomous {size // 10} --anchors {size - 10}"
+    config = simulated(f"{items} --students 20000 --groups 0")
+    show_only(config, "y2027", np.random.default_rng(size).random((20000, size)) < 45 / size)
+    change_test(
+        config,
+        blank="not_presented",
+        forms={
+            "y2026": {"parameters": "test1/truth/y2026_parameters.csv"},
+            "y2027": {"responses": "test1/y2027.csv"},
+        },
+        linking={"methods": ["mean_mean", "mean_sigma", "haebara", "stocking_lord"]},
+    )
+    return config
+
+
+def show_only(config: Path, form: str, shown: np.ndarray) -> None:
+    """Blanks the form's responses outside the (student, item) mask."""
+    path = config.parent / "test1" / f"{form}.csv"
+    pd.read_csv(path, index_col="id").astype("Int8").where(shown).to_csv(path)
+
+
+def change_test(config: Path, **changes: object) -> None:
+    settings = yaml.safe_load(config.read_text())
+    settings["tests"]["test1"] |= changes
+    config.write_text(yaml.safe_dump(settings, sort_keys=False))
+
+
 def reading(simulated: Simulate) -> None:
     heading("Ingestion of 70 items", "Students", "Seconds")
     config = simulated("--items 70 --years 1 --students 1000000")
@@ -169,7 +232,7 @@ def calls(simulated: Simulate) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (commands, stages, growth, reading, calls)}
+    parts = {part.__name__: part for part in (commands, stages, growth, shapes, reading, calls)}
     parser = options(__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     given = parser.parse_args()

@@ -10,7 +10,12 @@ Tables = dict[str, pd.DataFrame]
 
 def labelled(frame: pd.DataFrame, **labels: Any) -> pd.DataFrame:
     """The frame with these constant columns in front."""
-    return frame.assign(**labels)[[*labels, *(name for name in frame if name not in labels)]]
+    result = frame.copy()
+    for place, (name, value) in enumerate(labels.items()):
+        if name in result:
+            del result[name]
+        result.insert(place, name, value)
+    return result
 
 
 def stacked(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:

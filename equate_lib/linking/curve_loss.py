@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from equate_lib.linking.estimate import Constants
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Link, Quadrature
 
-# A Newton step in A and B misses by about its square, so one this short is right to five decimals.
-LONGEST_TRUSTED_STEP = 2e-3
+# Chebyshev's step in A and B misses by about its cube, so one this short is right to six decimals.
+LONGEST_TRUSTED_STEP = 6e-3
 
 
 @dataclass(frozen=True)
@@ -137,26 +137,37 @@ class CurveLoss:
         raise NotApplicable("the search for the smallest gap between the curves did not converge")
 
     def of_subsets(self, link: Link, subsets: Mask) -> Array:
-        """(subset, 2): the best link for each (subset, anchor) mask, a Newton step from `link`.
+        """(subset, 2): the best link for each (subset, anchor) mask, one step from `link`.
 
-        NaN where that step is too long to trust, or the subset changes what is known of A.
+        With g, H and T the first three derivatives of a subset's F, Newton's step is s = -H^-1 g,
+        and Chebyshev's, which is taken here, is s - H^-1 T[s, s] / 2. The result is NaN where that
+        is too long to trust, or where the subset changes what is known of A.
         """
         axes = np.eye(2)[self._free]
+        gradients = cache(lambda moved: self._subset_gradients(moved, subsets) @ axes.T)
 
-        def gradients(move: Array) -> Array:
-            return self._subset_gradients(Link(*link.constants + move), subsets) @ axes.T
+        def derivative(order: int, move: Array) -> Array:
+            """(subset, constant, ...): of F, by central differences of its gradient."""
+            if order == 1:
+                return gradients(Link(*link.constants + move))
+            changes = [
+                derivative(order - 1, move + h) - derivative(order - 1, move - h)
+                for h in 1e-4 * axes
+            ]
+            return np.stack(changes, axis=-1) / 2e-4
 
-        hessians = np.stack([gradients(h) - gradients(-h) for h in 1e-5 * axes], axis=2) / 2e-5
-        curvatures = np.linalg.eigvalsh(hessians)
+        g, H, T = (derivative(order, np.zeros(2)) for order in (1, 2, 3))
+        curvatures = np.linalg.eigvalsh(H)
         has_minimum = curvatures[:, 0] > 1e-6 * curvatures[:, -1]
         slopes = self.anchors.known_slopes(self.criterion.hold_slope, subsets)
         same_slope = np.isclose(slopes, self._known_slope or np.nan, rtol=1e-9, equal_nan=True)
 
-        steps, usable = np.full((len(subsets), 2), np.nan), has_minimum & same_slope
-        downhill = -gradients(np.zeros(2))[usable, :, None]
-        steps[usable] = np.linalg.solve(hessians[usable], downhill)[..., 0] @ axes
-        is_short = np.abs(steps).max(axis=1, keepdims=True) <= LONGEST_TRUSTED_STEP
-        return np.where(is_short, link.constants + steps, np.nan)
+        inverse = np.linalg.pinv(H)
+        newton = -np.einsum("uab,ub->ua", inverse, g)
+        bend = -np.einsum("uab,ubcd,uc,ud->ua", inverse, T, newton, newton) / 2
+        is_short = (np.abs(newton) + np.abs(bend)).max(axis=1) <= LONGEST_TRUSTED_STEP
+        trusted = has_minimum & same_slope & is_short
+        return np.where(trusted[:, None], link.constants + (newton + bend) @ axes, np.nan)
 
     def derivatives(self, link: Link) -> tuple[Array, Array]:
         """(2, value) derivatives of the best link in the base and in the new parameters.

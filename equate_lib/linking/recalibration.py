@@ -1,6 +1,7 @@
 """Links a test's forms by the two methods that calibrate again, where its data allow them."""
 
 from collections.abc import Mapping
+from functools import cache, partial
 from typing import Any
 
 from equate_lib.calibration.fitting import Fit
@@ -82,11 +83,12 @@ def _rough_links(chain: Chain) -> tuple[dict[str, Link], dict[str, str]]:
     """A link to the base for each form that can join a concurrent fit; a reason for the others."""
     test, config = chain.test, chain.test.config
     links, reasons = {config.base: Link()}, dict[str, str]()
+    require_responses_once = cache(partial(require_responses, test))
     for name in test.linked_forms:
         target, anchors = config.link_target(name), chain.anchors[name]
         try:
             for form in config.path_to_base(name):
-                require_responses(test, form)
+                require_responses_once(form)
             if target not in links:
                 raise NotApplicable(reasons[target])
             if test.forms[target].entries.keys().isdisjoint(anchors):

@@ -20,7 +20,7 @@ class Estimates:
         return cls(items, Uncertainty.unknown(len(items.values)))
 
     def select(self, ids: Sequence[str]) -> "Estimates":
-        if tuple(ids) == self.items.ids:
+        if tuple(ids) == self.items.ids and self.errors.size == len(self.items.values):
             return self
         return Estimates(self.items.select(ids), self.errors[self.items.layout.index(ids)])
 

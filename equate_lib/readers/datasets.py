@@ -14,6 +14,7 @@ from equate_lib.readers.cells import as_text, fold
 from equate_lib.readers.columns import Column, from_texts, whole
 from equate_lib.readers.files import reading, require_file
 from equate_lib.readers.header import Grid
+from equate_lib.readers.typed_cells import text_column
 
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 # SAS's Z6. and SPSS's N6 show a number with leading zeros.
@@ -94,7 +95,7 @@ def read_spss_or_sas(path: Path, label: str, *, as_format_2: bool) -> Grid:
         if suffix == ".xpt" and not as_format_2:
             _restore_special_missing(path, values, about)
     formats = {} if as_format_2 else about.original_variable_types
-    columns = [from_texts(_texts(cells, formats.get(name) or "")) for name, cells in values.items()]
+    columns = [_as_shown(cells, formats.get(name) or "") for name, cells in values.items()]
     return Grid(list(values), columns, np.arange(len(columns[0]) if columns else 0) + 1)
 
 
@@ -116,11 +117,14 @@ def _restore_special_missing(path: Path, values: dict[str, list[object]], about:
                 values[name][row] = chr(stored[row, 0])
 
 
-def _texts(cells: Sequence[object], shown_as: str) -> list[str]:
-    texts = [as_text(cell) for cell in cells]
-    if padded := _PADDED_FORMAT.fullmatch(shown_as):
-        return [text.zfill(int(padded[1])) if text.isdecimal() else text for text in texts]
-    return texts
+def _as_shown(cells: Sequence[object], shown_as: str) -> Column:
+    padded = _PADDED_FORMAT.fullmatch(shown_as)
+
+    def with_zeros(cell: object) -> str:
+        text = as_text(cell)
+        return text.zfill(int(padded[1])) if padded and text.isdecimal() else text
+
+    return text_column(cells, with_zeros)
 
 
 def _require_size(rows: int, columns: int, label: str) -> None:

@@ -20,10 +20,10 @@ from python_calamine import (
 from equate_lib.errors import InputError, listing
 from equate_lib.readers import limits
 from equate_lib.readers.cells import as_text, fold
-from equate_lib.readers.columns import from_texts
 from equate_lib.readers.files import reading, require_file
 from equate_lib.readers.header import HEAD_ROWS, Grid, find_header, no_header
 from equate_lib.readers.sheet_markup import Markup, as_shown, read_markup
+from equate_lib.readers.typed_cells import text_column
 
 _FAULTS = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ParseError)
 
@@ -49,11 +49,12 @@ def read_workbook(
     for (row, column), pattern in markup.padded.items():
         if row < len(rows) and column < len(rows[row]) and _is_number(rows[row][column]):
             rows[row][column] = as_shown(as_text(rows[row][column]), pattern)
-    kept = [index for index in range(at, len(rows)) if rows[index].count("") < len(rows[index])]
+    blank = [""] * len(rows[at])
+    kept = [index for index in range(at, len(rows)) if rows[index] != blank]
     header, columns = [], []
     for texts in zip(*(rows[index] for index in kept), strict=True):
         header.append(_text(texts[0]))
-        columns.append(from_texts([_text(cell) for cell in texts[1:]]))
+        columns.append(text_column(texts[1:], _text))
     return Grid(header, columns, np.array(kept)[1:] + 1, _unusable(markup, at, label))
 
 

@@ -37,10 +37,12 @@ class RawScale:
     @cached_property
     def attainable(self) -> Integers:
         """(score,): the steps that some pattern of responses adds up to, in order."""
-        totals = np.zeros(1, int)
+        reached = np.arange(self.step_count) == 0
         for item_steps in self.steps:
-            totals = np.unique(totals[:, None] + item_steps)
-        return totals
+            totals = np.flatnonzero(reached)[:, None] + item_steps
+            reached[:] = False
+            reached[totals] = True
+        return np.flatnonzero(reached)
 
     @property
     def scores(self) -> Array:

@@ -117,7 +117,10 @@ def _require_a_link(test: Test, name: str, offered: Sequence[str]) -> None:
             "responses on both forms. Choose another rule."
         )
     official = official_method(test, {name: [item.id for item in anchors]})
+    # Stocking-Lord's category weights are refused here, official or not.
     for method in config.linking.methods_to_run():
+        if method not in (official, "stocking_lord"):
+            continue
         try:
             _require_applicable(test, name, method, anchors)
         except NotApplicable as error:

@@ -32,12 +32,12 @@ def noisy_anchors(models, noise):
     ],
 )
 def test_replicates_are_those_of_relinking(method, models, criterion):
-    anchors = noisy_anchors(models, 0.02)
+    anchors = noisy_anchors(models, 0.04)
     units = [anchors.ids[:3], *([id] for id in anchors.ids[3:])]
     link = find_link(method, anchors, criterion)
-    relinked = [find_link(method, anchors.without(unit), criterion).constants for unit in units]
+    relinked = [find_link(method, anchors.without(x), criterion, link).constants for x in units]
     found = links_without(method, anchors, units, criterion, link)
-    assert found == pytest.approx(np.array(relinked), abs=1e-5)
+    assert found == pytest.approx(np.array(relinked), abs=1e-6)
 
 
 @pytest.mark.parametrize("method", METHODS)

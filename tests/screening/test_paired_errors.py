@@ -13,7 +13,9 @@ def test_an_items_covariances_are_those_of_the_whole_matrix_with_shared_sources(
     rng = np.random.default_rng(3)
     items = draw_items(["2pl", "gpcm", "3pl"], rng)
     size, widths = len(items.values), {"a": 2, "b": 3, "c": 1, "d": 4, "e": 2}
-    loadings = {side: {x: rng.normal(size=(size, widths[x])) for x in side} for side in ("abcd", "debc")}
+    loadings = {
+        side: {x: rng.normal(size=(size, widths[x])) for x in side} for side in ("abcd", "debc")
+    }
     base, new = (
         Estimates(items, Uncertainty(np.hstack(list(own.values())), {x: widths[x] for x in own}))
         for own in loadings.values()
