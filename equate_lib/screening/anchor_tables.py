@@ -12,6 +12,8 @@ from equate_lib.models.items import fit_scores
 from equate_lib.screening.drift import identity_distances, slopes_and_difficulties
 from equate_lib.tables import Tables, stacked
 
+MOST_CURVES = 60
+
 
 def anchor_tables(test: Test, screening: Screening, links: Links, dif: pd.DataFrame) -> Tables:
     """Each anchor with its drift, its influence on the link and its DIF; and the points to plot."""
@@ -96,15 +98,26 @@ def _anchors(
 
 
 def _anchor_curves(test: Test, screening: Screening, links: Links, name: str) -> pd.DataFrame:
-    """Both years' score curves of the flagged and the dropped anchors."""
+    """Both years' score curves. Of very many anchors: the flagged, then those that changed most."""
     anchors = _linked_anchors(test, screening, links.solutions[links.official], name)
     theta = round(links.forms[name].population.mean) + np.linspace(-4, 4, 33)
     table = screening.tables["anchors"]
-    notable = table[(table["form"] == name) & (table["flagged"] | ~table["used"])]["item"]
-    scores = fit_scores(anchors.new)[..., None]
-    base, new = ((x.probabilities(theta) @ scores)[..., 0] for x in (anchors.base, anchors.new))
-    return stacked(
-        pd.DataFrame({"form": name, "item": id, "theta": theta, "base": base[row], "new": new[row]})
-        for row, id in enumerate(anchors.ids)
-        if id in notable.to_numpy()
+    table = table[(table["form"] == name) & table["item"].isin(anchors.ids)]
+    table = table.assign(notable=table["flagged"] | ~table["used"])
+    ranked = table.sort_values(["notable", "change"], ascending=False, kind="stable")
+    rows = np.flatnonzero(np.isin(anchors.ids, ranked["item"].head(MOST_CURVES)))
+    scores = fit_scores(anchors.new)
+    base, new = (
+        (x.probabilities(theta) @ scores[..., None])[rows].ravel()
+        for x in (anchors.base, anchors.new)
+    )
+    return pd.DataFrame(
+        {
+            "form": name,
+            "item": np.repeat(np.array(anchors.ids)[rows], len(theta)),
+            "theta": np.tile(theta, len(rows)),
+            "base": base,
+            "new": new,
+            "max_score": np.repeat(scores[rows].max(axis=1), len(theta)),
+        }
     )
