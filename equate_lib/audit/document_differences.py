@@ -17,7 +17,7 @@ from equate_lib.audit.run_folder import FinishedRun, final_name, is_table
 from equate_lib.bank.history import COLUMN as HISTORY
 from equate_lib.errors import InputError
 from equate_lib.readers.cells import unguarded
-from equate_lib.report.render import render_pdf
+from equate_lib.report.pdf import render_pdf
 from equate_lib.runner.layout import VERSIONS, owner_of
 
 WORKBOOK = "results.xlsx"

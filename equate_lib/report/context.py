@@ -7,12 +7,14 @@ import pandas as pd
 
 from equate_lib.config.schema import TestConfig
 from equate_lib.report.decisions import Decisions, decisions
+from equate_lib.report.deferred import for_each_form
 from equate_lib.report.results import Record, Results
 from equate_lib.report.sections.anchors import FormAnchors, form_anchors
 from equate_lib.report.sections.appendix import Appendix, appendix
 from equate_lib.report.sections.calibration import CalibrationSection, calibration_section
 from equate_lib.report.sections.checks import CheckResult, check_results
 from equate_lib.report.sections.dif import DifSection, dif_section
+from equate_lib.report.sections.field_test import FieldTestSection, field_test_section
 from equate_lib.report.sections.finding import FormFinding, form_finding
 from equate_lib.report.sections.impact import ImpactSection, impact_section
 from equate_lib.report.sections.item_statistics import ItemsSection, items_section
@@ -27,6 +29,7 @@ from equate_lib.report.sections.score_summary import (
 )
 from equate_lib.report.sections.score_tables import FormScoreTables, score_tables
 from equate_lib.report.sections.subscores import SubscoresSection, subscores_section
+from equate_lib.report.sections.trends import TrendsSection, trends_section
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,10 @@ class Report:
     """For each form and cut of move.csv: `move`, a column for each cause, and `link_error`."""
     score_summary: ScoreSummarySection | None
     """None if no form has enough scored students."""
+    trends: TrendsSection | None
+    """None with under three years of results."""
+    field_test: FieldTestSection | None
+    """None without field-test items."""
     subscores: SubscoresSection | None
     """None without reporting categories."""
     precision: PrecisionSection | None
@@ -98,13 +105,15 @@ def report_context(results: Results) -> dict[str, object]:
         sample=sample_section(results),
         item_statistics=items_section(results),
         calibration=calibration_section(results),
-        anchors=[form_anchors(results, form) for form in results.linked_forms],
+        anchors=for_each_form(form_anchors, results, results.linked_forms),
         methods=methods_section(results),
         dif=dif_section(results),
-        score_tables=[score_tables(results, form) for form in results.reported_forms],
+        score_tables=for_each_form(score_tables, results, results.reported_forms),
         impact=impact_section(results),
         moves=moves(results),
         score_summary=score_summary_section(results),
+        trends=trends_section(results),
+        field_test=field_test_section(results),
         subscores=subscores_section(results),
         precision=precision_section(results),
         appendix=appendix(results),

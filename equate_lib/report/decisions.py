@@ -12,6 +12,8 @@ from equate_lib.report.render import phrase
 from equate_lib.report.results import Record, Results
 from equate_lib.results.findings import DOUBTED, Finding
 
+MOST_QUESTIONS = 8
+MOST_LINES = 30
 PHRASES = "sections/decision_phrases.html.j2"
 # Where each kind of line goes under the test, and how far it is indented there.
 SECTIONS = {
@@ -30,6 +32,12 @@ class Decisions:
     stands alone."""
     config_lines: str
     """YAML that would settle them all."""
+    first_questions: list[list[Finding]]
+    """Of very many, the first few."""
+    first_lines: str
+    """YAML that would settle those, or the first of very many flagged anchors."""
+    is_abridged: bool
+    """Whether the two leave anything out."""
     settled: list[Record]
     """The rows of decisions.csv that are not open."""
     accepted: list[Record]
@@ -40,8 +48,14 @@ def decisions(results: Results) -> Decisions:
     rows = results.tables["decisions"].to_dict("records")
     found = [_finding(row) for row in rows if row["open"]]
     settled = [row for row in rows if not row["open"]]
+    questions = _questions(found)
+    first = questions[:MOST_QUESTIONS]
+    with_lines = [finding for question in first for finding in question][:MOST_LINES]
     return Decisions(
-        questions=_questions(found),
+        questions=questions,
+        first_questions=first,
+        first_lines=_config_lines(results.name, with_lines),
+        is_abridged=len(with_lines) < len(found),
         config_lines=_config_lines(results.name, found),
         settled=settled,
         accepted=[row for row in settled if row["check"] in get_args(FormCheck)],

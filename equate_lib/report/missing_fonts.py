@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from equate_lib.errors import listing
 from equate_lib.report.charts.typeface import beyond_typeface
-from equate_lib.report.render import render_pdf
+from equate_lib.report.pdf import render_pdf
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """One test's result tables, and the look-ups that the sections share."""
 
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +25,10 @@ class Results:
     tables: Mapping[str, pd.DataFrame]
     hashes: Mapping[str, str]
     run_id: str
+    _records: dict[str, list[Record]] = field(default_factory=dict, init=False, compare=False)
+    _indexes: dict[tuple[str, ...], dict[tuple[Any, ...], list[int]]] = field(
+        default_factory=dict, init=False, compare=False
+    )
 
     @property
     def config(self) -> TestConfig:
@@ -39,34 +44,50 @@ class Results:
 
     def rows(self, table: str, **equal: Any) -> pd.DataFrame:
         frame = self.tables.get(table, pd.DataFrame())
-        for column, value in equal.items():
-            frame = frame[frame[column] == value] if len(frame) else frame
-        return frame
+        return frame.take(self._positions(table, equal)) if len(frame) and equal else frame
 
     def row(self, table: str, **equal: Any) -> Record:
         """The first such row; empty if there is none."""
-        return next(iter(self.rows(table, **equal).head(1).to_dict("records")), {})
+        if not self.has_rows(table, **equal):
+            return {}
+        if table not in self._records:
+            self._records[table] = self.tables[table].to_dict("records")
+        return dict(self._records[table][self._positions(table, equal)[0]])
+
+    def has_rows(self, table: str, **equal: Any) -> bool:
+        return bool(len(self.tables.get(table, ())) and self._positions(table, equal))
+
+    def _positions(self, table: str, equal: Mapping[str, Any]) -> list[int]:
+        """From an index, since a report on many forms looks up thousands of rows."""
+        key = (table, *equal)
+        if key not in self._indexes:
+            frame, index = self.tables[table], defaultdict(list)
+            columns = [frame[column].tolist() for column in equal]
+            for position, *values in zip(range(len(frame)), *columns, strict=True):
+                index[tuple(values)].append(position)
+            self._indexes[key] = index
+        return self._indexes[key].get(tuple(equal.values()), [])
 
     def first_version(self, table: str, **equal: Any) -> pd.DataFrame:
         frame = self.rows(table, **equal)
         return frame[frame["version"] == frame["version"].iloc[0]] if len(frame) else frame
 
-    @property
+    @cached_property
     def forms(self) -> list[str]:
         return list(self.tables["forms"]["form"])
 
-    @property
+    @cached_property
     def linked_forms(self) -> list[str]:
         return list(self.rows("linking", official=True)["form"])
 
-    @property
+    @cached_property
     def reported_forms(self) -> list[str]:
         """Those whose tables this run delivers: the new ones, and the base if it has no other."""
         base, *others = self.forms
         stands_alone = all(map(self.is_special, others)) and not self.is_bank(base)
         return self.forms if stands_alone or not others else others
 
-    @property
+    @cached_property
     def leading_forms(self) -> list[str]:
         """The same with the main form first: of the latest year's, the one with most students."""
 
@@ -81,7 +102,7 @@ class Results:
     def is_special(self, form: str) -> bool:
         return bool(self.config.forms[form].scored_from)
 
-    @property
+    @cached_property
     def official(self) -> str:
         return str(self.row("linking", official=True).get("method", ""))
 
@@ -94,9 +115,7 @@ class Results:
 
     def is_bank(self, form: str) -> bool:
         """Whether it is a bank, whose cuts are its latest form's under the banked parameters."""
-        return (
-            not self.rows("curves", form=form).empty and self.rows("score_table", form=form).empty
-        )
+        return self.has_rows("curves", form=form) and not self.has_rows("score_table", form=form)
 
     def is_mostly_partial(self, form: str) -> bool:
         """Whether many of its students were given only some of the scored items."""

@@ -8,7 +8,8 @@ from equate_lib import bundled
 from equate_lib.config.schema import ReportSettings
 from equate_lib.errors import Problems
 from equate_lib.report.missing_fonts import characters_without_a_font, lack_of_font
-from equate_lib.report.render import render_html, render_pdf, require_sound_templates
+from equate_lib.report.pdf import render_pdf
+from equate_lib.report.render import render_html, require_sound_templates
 from equate_lib.report.results import Results
 from equate_lib.runner.layout import NOTE
 from equate_lib.runner.places import Inputs

@@ -15,7 +15,7 @@ from equate_lib.audit.migrations import CORRECTED
 from equate_lib.audit.tolerance import first_difference
 from equate_lib.cli import main
 from equate_lib.commands.verify import verdict
-from equate_lib.report.render import render_pdf
+from equate_lib.report.pdf import render_pdf
 from equate_lib.runner.plan import Plan
 
 

@@ -18,7 +18,8 @@ from equate_lib.report.charts.marks import Band, Chart, Figure, Intervals, Line,
 from equate_lib.report.charts.shapes import ALERT, SIZE, Box
 from equate_lib.report.charts.typeface import TEXT_WIDTH, text_width
 from equate_lib.report.formats import format_number
-from equate_lib.report.render import render_html, render_pdf
+from equate_lib.report.pdf import render_pdf
+from equate_lib.report.render import render_html
 from equate_lib.report.tables import Column, format_cells
 
 TEMPLATES = Path(__file__).parents[2] / "reports" / "templates"
@@ -234,7 +235,7 @@ def test_the_pdf_is_tagged_and_uses_only_the_packaged_font(pdf):
 
 def test_another_process_folder_and_date_give_the_same_bytes(html, pdf, tmp_path):
     script = (
-        "import sys; from equate_lib.report.render import render_pdf;"
+        "import sys; from equate_lib.report.pdf import render_pdf;"
         "sys.stdout.buffer.write(render_pdf(sys.stdin.buffer.read().decode()))"
     )
     done = subprocess.run(

@@ -14,6 +14,7 @@ from test_reports import troubled_forms
 from equate_lib import bundled
 from equate_lib.errors import InputError
 from equate_lib.report.context import report_context
+from equate_lib.report.pdf import lay_out_pages
 from equate_lib.report.render import render_html
 from equate_lib.report.results import Results
 from equate_lib.report.summary import summary_context
@@ -50,7 +51,7 @@ def write(folder, name, text):
 
 
 def body(html):
-    return html[html.index("<main>") :]
+    return html[html.index("<main>") : html.index("</footer>")]
 
 
 def headings(html):
@@ -139,10 +140,8 @@ def boxes(box):
 
 def assert_fits(html):
     """No text passes its cell, and no cell the page's margin."""
-    from weasyprint import HTML
-
     cells = 0
-    for sheet in HTML(string=html).render().pages:
+    for sheet in lay_out_pages(html).pages:
         area = sheet._page_box
         for cell in boxes(area):
             if type(cell).__name__ == "TableCellBox":

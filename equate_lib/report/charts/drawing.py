@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from equate_lib.report.charts import shapes
 from equate_lib.report.charts.axes import Axis, Floats, floats
-from equate_lib.report.charts.labels import Labels
+from equate_lib.report.charts.labels import Labels, NamedPoint
 from equate_lib.report.charts.marks import Band, Chart, Intervals, Line, Mark, Points, Rule
 from equate_lib.report.charts.shapes import Box, Panel, Shape
 
@@ -66,7 +66,7 @@ def draw_marks(chart: Chart, projection: Projection, rows: list[Row], panel: Pan
         panel.grid.append(Shape(diagonal, shapes.MUTED, 0.7, "3 2"))
         labels.avoid_curve(np.array([plot.left, plot.right]), np.array([plot.bottom, plot.top]))
     series = lanes(chart)
-    named: list[tuple[str, float, float]] = []
+    named: list[NamedPoint] = []
     for mark, order in in_order(chart.marks):
         match mark:
             case Line():
@@ -106,7 +106,7 @@ def _draw_band(band: Band, order: int, projection: Projection, panel: Panel) -> 
 
 def _draw_points(
     points: Points, order: int, projection: Projection, labels: Labels
-) -> list[tuple[str, float, float]]:
+) -> list[NamedPoint]:
     """Returns the name and place of each point that is to be labelled."""
     x, y = projection.x(points.x), projection.y(points.y)
     flags = floats(points.marked)
@@ -117,7 +117,15 @@ def _draw_points(
     triangles = shapes.stamp(x[marked], y[marked], shapes.TRIANGLE)
     labels.panel.shapes.append(Shape(triangles, "#fff", 0.4, fill=shapes.ALERT))
     labels.avoid(x[plain], y[plain])
-    return [(str(name), x[i], y[i]) for i, name in enumerate(points.names) if marked[i]]
+    named = [
+        NamedPoint(str(name), x[i], y[i], shapes.ALERT if marked[i] else shapes.INK)
+        for i, name in enumerate(points.names)
+        if name != "" and (marked[i] or (i == points.outlier and visible[i]))
+    ]
+    # An outlier among its neighbours needs a ring to show which point the name is for.
+    ringed = [i for i in [points.outlier] if i is not None and plain[i]]
+    labels.panel.shapes.append(Shape(shapes.stamp(x[ringed], y[ringed], shapes.RING), shapes.INK))
+    return named
 
 
 def _draw_intervals(

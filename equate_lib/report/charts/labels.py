@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from equate_lib.report.charts.axes import Floats
 from equate_lib.report.charts.shapes import (
-    ALERT,
     LEADING,
     MUTED,
     SIZE,
@@ -22,6 +22,14 @@ from equate_lib.report.charts.typeface import shorten, text_width
 DIRECTIONS = ((1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, 1), (-1, -1), (1, 1))
 SLANTS = ((1, 0.4), (1, -0.4), (-1, 0.4), (-1, -0.4), (0.5, 1), (0.5, -1), (-0.5, 1), (-0.5, -1))
 DISTANCES = (5.0, 12.0, 21.0, 32.0, 45.0)
+LATER_OPTION = 0.05  # the cost of each step down the list of places
+
+
+class NamedPoint(NamedTuple):
+    name: str
+    x: float
+    y: float
+    colour: str
 
 
 class Labels:
@@ -40,9 +48,9 @@ class Labels:
         steps = np.linspace(0, len(x) - 1, 100)
         self.avoid(np.interp(steps, range(len(x)), x), np.interp(steps, range(len(y)), y), cost)
 
-    def name_points(self, points: Sequence[tuple[str, float, float]]) -> None:
-        self.taken += [Box(x - 3.5, y - 3.5, 7, 7) for _, x, y in points]
-        for name, x, y in points:
+    def name_points(self, points: Sequence[NamedPoint]) -> None:
+        self.taken += [Box(x - 3.5, y - 3.5, 7, 7) for _, x, y, _ in points]
+        for name, x, y, colour in points:
             text, width = self._fit(name)
             options = []
             for distance in DISTANCES:
@@ -51,10 +59,10 @@ class Labels:
                     left = x + dx * reach + (dx - 1) * width / 2
                     top = y + dy * reach + (dy - 1) * LEADING / 2
                     options.append(Box(left, top, width, LEADING))
-            if box := self._place(text, options, ALERT):
+            if box := self._place(text, options, colour):
                 near_x, near_y = min(max(x, box.left), box.right), min(max(y, box.top), box.bottom)
                 if math.hypot(near_x - x, near_y - y) > DISTANCES[0] + 1:
-                    self.panel.shapes.append(Shape(segment(x, y, near_x, near_y), ALERT, 0.4))
+                    self.panel.shapes.append(Shape(segment(x, y, near_x, near_y), colour, 0.4))
 
     def name_vertical(self, name: str, x: float) -> None:
         plot = self.panel.plot
@@ -81,17 +89,19 @@ class Labels:
     def _place(self, text: str, options: list[Box], colour: str) -> Box | None:
         """Take the option that covers least data, the earlier ones being preferred."""
         plot = self.panel.plot
-        costs = {
-            box: box.holds(self.ink[0], self.ink[1], margin=1.5) @ self.ink[2] + 0.05 * rank
-            for rank, box in enumerate(options)
-            if plot.left <= box.left <= plot.right - box.width
-            and plot.top <= box.top <= plot.bottom - box.height
-            and not any(map(box.overlaps, self.taken))
-        }
-        if not costs:
+        best, least = None, math.inf
+        for rank, box in enumerate(options):
+            if LATER_OPTION * rank >= least:
+                break
+            inside = plot.left <= box.left <= plot.right - box.width
+            inside = inside and plot.top <= box.top <= plot.bottom - box.height
+            if inside and not any(map(box.overlaps, self.taken)):
+                covered = box.holds(self.ink[0], self.ink[1], margin=1.5) @ self.ink[2]
+                if (cost := covered + LATER_OPTION * rank) < least:
+                    best, least = box, cost
+        if best is None:
             self.left_out += 1
             return None
-        best = min(costs, key=costs.__getitem__)
         self.taken.append(best)
         self.panel.texts.append(Text(text, best.left + 1, best.bottom - 2.2, colour=colour))
         return best

@@ -21,7 +21,8 @@ from equate_lib.report.charts.typeface import TEXT_WIDTH, shorten, text_width, w
 from equate_lib.report.formats import counted
 
 GUTTER = 12.0
-PLOT_HEIGHTS = {1: 170.0, 2: 140.0, 3: 108.0, 4: 84.0}  # by the number of columns
+PLOT_HEIGHTS = {1: 170.0, 2: 140.0, 3: 108.0, 4: 84.0, 6: 42.0}  # by the number of columns
+THUMBNAILS = 6  # so many across share their axes, which only the outer ones number
 LARGEST_SQUARE = 230.0
 TALLEST_FOREST = 520.0
 TALLEST_UNBROKEN = 460.0
@@ -51,7 +52,7 @@ def lay_out_figure(figure: Figure) -> FigureLayout:
     """Charts in rows. Charts whose legends would be the same share one, under the last row."""
     columns = figure.columns
     if columns not in PLOT_HEIGHTS:
-        raise ValueError(f"A figure has 1 to 4 columns, not {columns}.")
+        raise ValueError(f"A figure has 1 to 4 columns or 6, not {columns}.")
     width = (TEXT_WIDTH - GUTTER * (columns - 1)) / columns
     parts = [(chart, rows) for chart in figure.charts for rows in _forest_pages(chart)]
     legends = {_legend_keys(chart) for chart in figure.charts}
@@ -61,12 +62,17 @@ def lay_out_figure(figure: Figure) -> FigureLayout:
     for start in range(0, len(parts), columns):
         row = parts[start : start + columns]
         title_lines = max(len(_title(chart, width)) for chart, _ in row)
+        title_lines = 1 if columns == THUMBNAILS else title_lines
         square = any(chart.identity for chart, _ in row)
         height = min(width - 36, LARGEST_SQUARE) if square else PLOT_HEIGHTS[columns]
         panels = []
         for column, (chart, rows) in enumerate(row):
             cell = Box(column * (width + GUTTER), title_lines * LEADING + 5, width, 0)
-            panel = _chart_panel(chart, rows, cell, height)
+            if columns == THUMBNAILS:
+                in_last_row = start + columns >= len(parts)
+                panel = _thumbnail(chart, cell, height, in_last_row, column == 0)
+            else:
+                panel = _chart_panel(chart, rows, cell, height)
             panels.append(panel)
             if not shared:
                 panels.append(_legend(_legend_keys(chart), cell.left, panel.bottom, width))
@@ -144,6 +150,20 @@ def _chart_panel(chart: Chart, rows: list[Row], cell: Box, height: float) -> Pan
         x = _centre(line, plot.left + plot.width / 2, cell)
         panel.texts.append(Text(line, x, plot.bottom + 21 + number * LEADING, "middle", colour))
     return replace(panel, bottom=plot.bottom + 15 + len(below) * LEADING)
+
+
+def _thumbnail(chart: Chart, cell: Box, height: float, number_x: bool, number_y: bool) -> Panel:
+    x_axis, y_axis = chart_axes(chart)
+    plot = Box(cell.left + 15, cell.top, cell.width - 16, height)
+    x_ticks = {x: text if number_x else "" for x, text in x_axis.ticks(5).items()}
+    y_ticks = {y: text if number_y else "" for y, text in y_axis.ticks(3).items()}
+    projection, panel = Projection(plot, x_axis, y_axis), Panel(plot, plot.bottom + 13 * number_x)
+    _draw_axes(panel, projection, x_ticks, y_ticks, cell)
+    draw_marks(chart, projection, [], panel)
+    title = shorten(chart.title, cell.width - 2, SIZE, bold=True)
+    x = _centre(title, plot.left + plot.width / 2, cell, bold=True)
+    panel.texts.append(Text(title, x, plot.top - 4, "middle", bold=True))
+    return replace(panel, texts=[text for text in panel.texts if text.text])
 
 
 def _centre(text: str, x: float, cell: Box, bold: bool = False) -> float:

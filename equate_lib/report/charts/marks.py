@@ -18,13 +18,17 @@ class Line:
 
 @dataclass(frozen=True)
 class Points:
-    """A scatter. Points that are `marked` get another shape, and their name beside them."""
+    """A scatter. Points that are `marked` get another shape, and their name beside them.
+
+    The point at position `outlier` is named too.
+    """
 
     label: str
     x: ArrayLike
     y: ArrayLike
     names: Iterable[object] = ()
     marked: ArrayLike = ()
+    outlier: int | None = None
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,10 @@ class Chart:
 
 @dataclass(frozen=True)
 class Figure:
-    """Charts under one caption, 1 to 4 across. `alt` is read out in place of the picture."""
+    """Charts under one caption, 1 to 4 across, or 6 as thumbnails.
+
+    `alt` is read out in place of the picture.
+    """
 
     caption: str
     alt: str

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from equate_lib.report.charts.axes import Floats
+from equate_lib.report.charts.typeface import text_width
 
 SIZE = 8.0
 LEADING = 9.5
@@ -24,6 +25,7 @@ SYMBOLS = (
     ("m-2.3 0h4.6m-2.3 -2.3v4.6", 1.0),
     ("m0 -2.5l2.5 2.5l-2.5 2.5l-2.5 -2.5z", 0.9),
 )
+RING = "m-3.2 0c0 -4.3 6.4 -4.3 6.4 0c0 4.3 -6.4 4.3 -6.4 0"
 TRIANGLE = "m0 -3.8l3.5 6h-7z"
 
 
@@ -51,6 +53,12 @@ class Text:
     colour: str = INK
     bold: bool = False
     turned: bool = False
+
+    @property
+    def shift(self) -> float:
+        """From the anchor to where the text starts. The PDF renderer is slow to work this out."""
+        share = {"start": 0.0, "middle": 0.5, "end": 1.0}[self.anchor]
+        return -share * text_width(self.text, SIZE, self.bold)
 
 
 @dataclass(frozen=True)

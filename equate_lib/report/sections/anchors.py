@@ -26,7 +26,8 @@ class FormAnchors:
     """From anchors.csv, with `notable` true for the flagged and the dropped. Of very many, those
     and the ones that changed most."""
     by_change: pd.DataFrame
-    """All of them, from the most changed down."""
+    """All of them, from the most changed down. `p_new` and `p_base` are the shares of an anchor's
+    points that students earned on this form and on the one linked to, or at its last banked use."""
     n_offered: int
     screened: bool
     """Whether there were enough to screen."""
@@ -41,6 +42,8 @@ def form_anchors(results: Results, form: str) -> FormAnchors:
     anchors = results.rows("anchors", form=form)
     anchors = anchors.astype({"used": bool, "flagged": bool, "dif_c": bool})
     anchors["notable"] = anchors["flagged"] | ~anchors["used"]
+    anchors["p_base"] = anchors["item"].map(_proportions(results, results.link_to(form)))
+    anchors["p_new"] = anchors["item"].map(_proportions(results, form))
     shown = anchors
     if len(anchors) > MOST_ANCHORS:
         changed_most = anchors["change"].rank(ascending=False) <= MOST_ANCHORS
@@ -60,3 +63,19 @@ def form_anchors(results: Results, form: str) -> FormAnchors:
         checks=checks.assign(missed=~checks["met"].astype(bool)),
         plots=anchor_plots(results, form, anchors),
     )
+
+
+def _proportions(results: Results, form: str) -> pd.Series:
+    """By item. A form without students has those of each item's last use before this run."""
+    if results.has_students(form):
+        uses = results.rows("item_statistics", form=form)
+    else:
+        uses = results.tables["item_history"]
+        years = results.program.form_years(results.name)
+        this_run = [
+            results.has_students(name) and (pd.isna(year) or year == years[name])
+            for name, year in zip(uses["form"], uses["year"], strict=True)
+        ]
+        uses = uses.loc[~pd.Series(this_run, uses.index, dtype=bool)].dropna(subset="p")
+        uses = uses.sort_values("year", kind="stable", na_position="first")
+    return uses.drop_duplicates("item", keep="last").set_index("item")["p"].astype(float)

@@ -7,6 +7,7 @@ import pandas as pd
 from equate_lib.calibration.shape_search import SIGNIFICANCE
 from equate_lib.models.catalogue import TITLES
 from equate_lib.report.charts.marks import Rule
+from equate_lib.report.deferred import for_each_form
 from equate_lib.report.results import Record, Results
 from equate_lib.report.sections.form_curves import cut_rules
 from equate_lib.report.sections.watch_list import WatchedItem, count_items, watch_list
@@ -123,7 +124,7 @@ def _form_calibration(results: Results, form: str) -> FormCalibration:
         watch_list=watched,
         n_watched=count_items(watched),
         fit_curves=_fit_curves(results.rows("fit_curves", form=form)),
-        parameters=_parameters(results, form) if delivered else None,
+        parameters=for_each_form(_parameters, results, [form])[0] if delivered else None,
     )
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from equate_lib.report.charts.marks import Line, Points, Rule
+from equate_lib.report.charts.outliers import off_the_trend
+from equate_lib.report.deferred import for_each_form
 from equate_lib.report.results import Z_95, Record, Results
 from equate_lib.report.sections.conversions import Conversions, conversions
 from equate_lib.report.sections.cut_moves import CutMove, Tried, cut_moves, tried
@@ -73,7 +75,7 @@ class MethodsSection:
 
 def methods_section(results: Results) -> MethodsSection:
     return MethodsSection(
-        forms=[_form_methods(results, form) for form in results.linked_forms],
+        forms=for_each_form(_form_methods, results, results.linked_forms),
         true_scores=form_lines(results, "curves", "true_score"),
         abilities=form_lines(results, "abilities", "density"),
         cuts=cut_rules(results),
@@ -143,5 +145,7 @@ def _recalibrated(results: Results, form: str) -> list[Recalibrated]:
             y = recalibrated.filter(regex=columns).to_numpy(float).ravel()
             # A slope that all items share has nothing to show.
             if len(set(x[~np.isnan(x)])) > 1:
-                plots.append(Recalibrated(method, parameter, Points("", x, y)))
+                items = separate.index.repeat(len(x) // len(separate))
+                points = Points("", x, y, items, outlier=off_the_trend(x, y))
+                plots.append(Recalibrated(method, parameter, points))
     return plots

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from equate_lib.report.charts.marks import Line
+from equate_lib.report.charts.marks import Line, Rule
 from equate_lib.report.results import Record, Results
+from equate_lib.report.sections.form_curves import cut_rules
 from equate_lib.results.suppression import EVERYONE, POOLED
 from equate_lib.scoring.impact import is_pooled
 
@@ -25,6 +26,11 @@ class ScoreSummarySection:
     """Whether variables with very many groups are left out."""
     cumulative: list[Line]
     """For the main form and the one before it, the percent at or above each score."""
+    score_cuts: list[Rule]
+    """A vertical line at each cut on that axis."""
+    fitted: list[Line]
+    """For the same forms, the ability density that their calibrations fitted, on the base scale."""
+    theta_cuts: list[Rule]
 
 
 def score_summary_section(results: Results) -> ScoreSummarySection | None:
@@ -48,7 +54,14 @@ def score_summary_section(results: Results) -> ScoreSummarySection | None:
         results.rows("score_frequencies", form=x, variable=EVERYONE) for x in (before, main)
     ]
     shown = [rows.dropna(subset="percent_at_or_above") for rows in frequencies]
+    cuts = results.first_version("cuts", form=main)
+    densities = [results.rows("populations", form=x) for x in (before, main)]
     return ScoreSummarySection(
+        score_cuts=[
+            Rule("", x=x) for x in cuts["scale_cut" if results.config.scale else "theta_cut"]
+        ],
+        fitted=[Line(x["form"].iloc[0], x["theta"], x["density"]) for x in densities if len(x)],
+        theta_cuts=cut_rules(results),
         forms=everyone.assign(form=everyone["form"].mask(pooled, "Together")),
         grouped_form=form,
         groups=groups[few],
