@@ -1,21 +1,29 @@
 """A test as ingestion leaves it: forms, the items on them, and the students' answers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from equate_lib.arrays import Array, Integers, Mask
+from equate_lib.config.choices import Delivery
 from equate_lib.models.items import Item, ItemSet
-from equate_lib.responses import MISSING, Responses
+from equate_lib.responses import MISSING, AnyResponses, Responses, SparseResponses
+from equate_lib.sparse import Column, SparseColumns
 
 ANCHOR_ROLES = ("anchor", "external_anchor")
 ROLES = ("operational", *ANCHOR_ROLES, "field_test", "unscored")
 # With fewer, there is no majority for an anchor to differ from.
 FEWEST_TO_SCREEN = 3
 NOT_REPORTED = "Not reported"
+# Parts the modules in the name of a multistage path.
+THEN = "-"
+
+# (item, person): an index into the entry's answers, or a Code. An adaptive form's are sparse.
+Answers = Integers | SparseColumns
 
 
 class Code(IntEnum):
@@ -43,6 +51,7 @@ class FormItem:
     passage: str = ""
     key: str = ""
     versions: frozenset[str] | None = None  # None: every version
+    modules: frozenset[str] = frozenset()  # on a multistage form, whose versions are its paths
 
     @property
     def counts(self) -> bool:
@@ -63,6 +72,16 @@ class FormItem:
         return replace(self.item, points=tuple(self.weight * x for x in self.item.points or ()))
 
 
+def by_content(entries: Iterable[FormItem]) -> dict[str, list[str]]:
+    """The ids in each content area, under its first spelling."""
+    ids: dict[str, list[str]] = {}
+    spelling: dict[str, str] = {}
+    for entry in entries:
+        for name in entry.content_areas:
+            ids.setdefault(spelling.setdefault(name.casefold(), name), []).append(entry.item.id)
+    return ids
+
+
 @dataclass(frozen=True)
 class Form:
     name: str
@@ -74,6 +93,18 @@ class Form:
     # A bank that does not say which of its items made up a form has no raw score.
     is_pool: bool = False
     is_special: bool = False  # scored from another form, whatever responses it has
+    delivery: Delivery = "fixed"
+    # An adaptive form whose items stay as the base has them, so that it needs no link.
+    keeps_bank: bool = False
+
+    @property
+    def is_adaptive(self) -> bool:
+        return self.delivery == "adaptive"
+
+    @property
+    def is_tailored(self) -> bool:
+        """Whether abler students got harder items, so that raw scores do not compare students."""
+        return self.delivery != "fixed"
 
     @property
     def pre_equated(self) -> bool:
@@ -83,7 +114,7 @@ class Form:
     def booklets(self) -> dict[str, tuple[str, ...]]:
         """Each version's scored items; under "" alone if all versions score the same ones."""
         scored = [entry for entry in self.entries.values() if entry.counts]
-        if self.is_pool or not scored:
+        if self.is_pool or self.is_adaptive or not scored:
             return {}
         booklets = {
             version: tuple(e.item.id for e in scored if e.versions is None or version in e.versions)
@@ -125,7 +156,7 @@ class Students:
     """The scored population of one form. Student ids are kept apart from it."""
 
     items: tuple[str, ...]
-    answers: Integers  # (item, person): an index into the entry's answers, or a Code
+    answers: Answers
     version: Integers  # an index into the form's versions
     raw: Array
     in_sample: Mask
@@ -144,14 +175,58 @@ class Students:
         kept = np.flatnonzero(self.in_sample)
         return replace(
             self,
-            answers=self.answers.take(kept, axis=1),
+            answers=of_persons(self.answers, kept),
             version=self.version[kept],
             raw=self.raw[kept],
             in_sample=self.in_sample[kept],
             groups={name: Labelled(g.labels, g.codes[kept]) for name, g in self.groups.items()},
         )
 
-    def categories(self, entries: Sequence[FormItem], *, skip_unreached: bool = False) -> Responses:
+    @cached_property
+    def _row(self) -> dict[str, int]:
+        return {item: number for number, item in enumerate(self.items)}
+
+    def answers_to(self, id: str) -> Integers:
+        """(person,)."""
+        if not isinstance(self.answers, SparseColumns):
+            column: Integers = self.answers[self._row[id]]
+            return column
+        return SparseColumns.of([self.given(id)], len(self)).dense(Code.NOT_PRESENTED)[0]
+
+    def given(self, id: str) -> Column:
+        """Who was presented with the item, and their answers."""
+        if isinstance(self.answers, SparseColumns):
+            return self.answers[self._row[id]]
+        persons = np.flatnonzero((column := self.answers_to(id)) != Code.NOT_PRESENTED.value)
+        return persons, column[persons]
+
+    def exposures(self) -> dict[str, int]:
+        """How many were presented with each item."""
+        columns = (answers != Code.NOT_PRESENTED.value for _, answers in each_column(self.answers))
+        return dict(zip(self.items, map(np.count_nonzero, columns), strict=True))
+
+    def lengths(self, form: Form) -> Integers:
+        """(person,): how many of the form's scored items each was presented with."""
+        lengths = np.zeros(len(self), np.int16)
+        for id, entry in form.entries.items():
+            if entry.counts:
+                lengths[self.given(id)[0]] += 1
+        return lengths
+
+    def without(self, ids: Sequence[str]) -> "Students":
+        """As if nobody had been presented with these items. Raw scores stay."""
+        rows = {self._row[id] for id in ids}
+        if isinstance(self.answers, SparseColumns):
+            nobody = np.empty(0, np.int32), np.empty(0, np.int8)
+            columns = [nobody if row in rows else x for row, x in enumerate(self.answers)]
+            return replace(self, answers=SparseColumns.of(columns, len(self)))
+        answers = self.answers.copy()
+        answers[list(rows)] = Code.NOT_PRESENTED
+        return replace(self, answers=answers)
+
+    def categories(
+        self, entries: Sequence[FormItem], *, skip_unreached: bool = False
+    ) -> AnyResponses:
         """For the item models. No option stands for an omit, so it is missing in a nominal item."""
         tables = []
         for entry in entries:
@@ -161,16 +236,36 @@ class Students:
             )
         return self._recoded(entries, tables)
 
-    def scores(self, entries: Sequence[FormItem]) -> Responses:
+    def scores(self, entries: Sequence[FormItem]) -> AnyResponses:
         """Unweighted points. Everything presented and not answered earns the lowest score."""
         return self._recoded(entries, [score_table(entry) for entry in entries])
 
-    def _recoded(self, entries: Sequence[FormItem], tables: Sequence[Integers]) -> Responses:
-        row = {item: number for number, item in enumerate(self.items)}
+    def _recoded(self, entries: Sequence[FormItem], tables: Sequence[Integers]) -> AnyResponses:
+        ids = tuple(entry.item.id for entry in entries)
+        if isinstance(self.answers, SparseColumns):
+            columns = []
+            for (persons, answers), table in zip(map(self.given, ids), tables, strict=True):
+                values = recode(answers, table)
+                kept = values != MISSING if values.min(initial=0) == MISSING else slice(None)
+                columns.append((persons[kept], values[kept]))
+            return SparseResponses(ids, SparseColumns.of(columns, len(self)))
         result = np.empty((len(entries), len(self)), np.int8)
-        for target, entry, table in zip(result, entries, tables, strict=True):
-            target[:] = recode(self.answers[row[entry.item.id]], table)
-        return Responses(tuple(entry.item.id for entry in entries), result.T)
+        for target, id, table in zip(result, ids, tables, strict=True):
+            target[:] = recode(self.answers_to(id), table)
+        return Responses(ids, result.T)
+
+
+def each_column(answers: Answers) -> Iterator[tuple[Integers | slice, Integers]]:
+    """For each item, an index of persons and their answers. It covers all who were presented."""
+    if isinstance(answers, SparseColumns):
+        return iter(answers)
+    return ((slice(None), column) for column in answers)
+
+
+def of_persons(answers: Answers, persons: Integers) -> Answers:
+    if isinstance(answers, SparseColumns):
+        return answers.take(persons)
+    return answers.take(persons, axis=1)
 
 
 def answer_table(

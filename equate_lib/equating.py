@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from equate_lib.config.schema import TestConfig
 from equate_lib.design import Form, FormItem, Students
 from equate_lib.readers.table import fold
-from equate_lib.responses import Responses
+from equate_lib.responses import AnyResponses
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,22 @@ class Test:
     @property
     def linked_forms(self) -> list[str]:
         return [
-            n for n, form in self.forms.items() if n != self.config.base and not form.pre_equated
+            name
+            for name, form in self.forms.items()
+            if name != self.config.base and not (form.pre_equated or form.keeps_bank)
         ]
 
-    def sample(self, form: str, entries: Sequence[FormItem]) -> Responses:
+    @property
+    def pools(self) -> list[str]:
+        """The adaptive forms whose responses can be set against a bank."""
+        return [
+            name
+            for name, form in self.forms.items()
+            if form.is_adaptive and not form.pre_equated and name in self.students
+            if self.forms[self.config.base].given is not None
+        ]
+
+    def sample(self, form: str, entries: Sequence[FormItem]) -> AnyResponses:
         """The calibration sample's responses to these entries."""
         skip = self.config.sample.not_reached == "missing"
         return self.students[form].sample().categories(entries, skip_unreached=skip)

@@ -79,12 +79,14 @@ def to_responses(frame: pd.DataFrame, categories: Mapping[str, int] | None = Non
         if values.dtype.kind in "iub" and values.min() >= 0 and values.max() < limit:
             target[:] = values
             continue
-        values = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
-        good = (values >= 0) & (values < limit) & (values == np.floor(values))
-        target[:] = np.where(good, values, MISSING)
-        if (bad := ~good & column.notna().to_numpy()).any():
+        rows = np.flatnonzero(~pd.isna(values))
+        given = np.asarray(pd.to_numeric(values[rows], errors="coerce"), float)
+        good = (given >= 0) & (given < limit) & (given == np.floor(given))
+        target[:] = MISSING
+        target[rows[good]] = given[good]
+        if len(bad := rows[~good]):
             problems.add(
-                f"Column {item}, row {bad.argmax() + 1}: {column.iloc[bad.argmax()]} is not a "
+                f"Column {item}, row {bad[0] + 1}: {column.iloc[bad[0]]} is not a "
                 f"whole score from 0 to {limit - 1}. Recode it, with NaN for an item that was not "
                 "presented, or drop the column if it is not an item."
             )

@@ -20,7 +20,7 @@ def candidate_rows(equated: EquatedForm) -> pd.DataFrame:
     linked = equated.links.solutions[method].forms[form.name]
     if form.name == test.config.base:
         linked = LinkedForm.base(equated.screening.calibrations[form.name])
-    elif equated.is_pre_equated:
+    elif equated.is_pre_equated and not form.keeps_bank:
         # The new items were calibrated with the bank fixed. The banked ones need estimates afresh.
         fresh = linked.estimates.select(list(equated.screening.sound[form.name]))
         linked = replace(equated.linked, estimates=fresh.extended(equated.linked.estimates))

@@ -12,6 +12,8 @@ from equate_lib.screening.trail import DRIFT_RULE
 def drifted_items(equated: EquatedForm) -> set[str]:
     """Anchors that were flagged, unless staff kept them, and other items that have moved as far."""
     anchors = equated.rows("anchors")
+    if equated.form.is_adaptive:
+        return set(anchors["item"][anchors["used"].eq(False)])
     is_flagged = anchors["flagged"].eq(True) & anchors["change"].notna()
     is_kept_by_staff = anchors["used"].eq(True) & (anchors["decided_by"] != DRIFT_RULE)
     flagged = set(anchors["item"][is_flagged & ~is_kept_by_staff])

@@ -18,7 +18,7 @@ def replicator_files(test: Test, screening: Screening, links: Links) -> Iterator
             continue
         items = (own if name == test.config.base else linked).items.select(ids)
         yield f"{name}.mirt.csv", as_csv(mirt_table(items), 15)
-        if form.has_responses and form.given is None:
+        if form.has_responses and form.given is None and not form.is_adaptive:
             own = own.select(ids)
             yield (
                 f"{name}.covariance.csv",

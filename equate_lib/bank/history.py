@@ -87,10 +87,12 @@ def _uses(equated: EquatedForm) -> Iterator[tuple[str, Use]]:
         decisions[row["item"]].append(_decided(row))
     for id, entry in form.entries.items():
         estimate, described = estimates.get(id, {}), statistics.get(id, {})
+        if form.is_adaptive and not described:
+            continue  # Nobody was given it.
         flags = [described.get("flags"), estimate.get("caution")]
         flags += [name for name, ids in (("drift", drifted), ("large DIF", large_dif)) if id in ids]
         role = "pre-equated" if form.pre_equated else entry.role
-        if id in anchors:
+        if id in anchors and not form.is_adaptive:
             role = "anchor" if anchors[id]["used"] else "dropped anchor"
         use = _filled(
             year=equated.test.years[form.name],

@@ -9,7 +9,14 @@ import pandas as pd
 
 from equate_lib.bank.candidates import as_number, candidate_rows
 from equate_lib.bank.drifted import contradicted_parameters, drifted_items
-from equate_lib.calibration.remedies import DRIFTED, FEWEST_BEHIND_A_TABLE, THIN, UNSCORED
+from equate_lib.bank.pool import supported_rows
+from equate_lib.calibration.remedies import (
+    AMPLE_STUDENTS,
+    DRIFTED,
+    FEWEST_BEHIND_A_TABLE,
+    THIN,
+    UNSCORED,
+)
 from equate_lib.checks.equated_form import EquatedForm
 from equate_lib.checks.items import is_the_same_key
 from equate_lib.checks.unanswered import BANK_COLUMNS, blank_rates
@@ -18,8 +25,6 @@ from equate_lib.models.tables import parameter_columns
 RECORD = ["source_year", "source_form", "n", "scale_se_a", "scale_se_b", "caution", "min_score"]
 FROM_MAP = ["key", "content", "passage"]
 OF_LATEST_FORM = ["latest_form", "weight", *BANK_COLUMNS]
-# An estimate from so many students replaces that of an item which has changed, however many it had.
-AMPLE_STUDENTS = 1000
 
 Row = dict[Any, Any]  # of the bank, by column
 
@@ -52,9 +57,11 @@ def updated_bank(forms: Sequence[EquatedForm]) -> pd.DataFrame:
         bank.setdefault(id, row)
     for id in contradicted_parameters(base):
         bank[id]["caution"] = str(DRIFTED)
+    _take_in_pools(bank, [base])
     _caution_unscored(bank, [base])
     for sitting in later:
-        _take_in(bank, sitting)
+        _take_in(bank, [equated for equated in sitting if not equated.form.is_adaptive])
+        _take_in_pools(bank, sitting)
         _caution_unscored(bank, sitting)
     table = _with_map(pd.DataFrame(bank.values(), pd.Index(list(bank), name="item")), in_order)
     first = ["model", "D", *parameter_columns(table.columns), "correlations"]
@@ -80,6 +87,19 @@ def _take_in(bank: dict[Any, Row], sitting: Sequence[EquatedForm]) -> None:
             bank[id] = own | row
         elif has_drifted and _is_from_an_earlier_year(id, equated):
             old["caution"] = str(DRIFTED)
+
+
+def _take_in_pools(bank: dict[Any, Row], sitting: Sequence[EquatedForm]) -> None:
+    """The year's largest adaptive form comes last, and so has the last word."""
+    for equated in (x for x in reversed(sitting) if x.name in x.test.pools):
+        rows, anchors = supported_rows(equated, bank), equated.rows("anchors")
+        for id in anchors["item"][~anchors["used"].astype(bool)]:
+            bank[id]["caution"] = str(DRIFTED)
+        for id, row in rows.items():
+            old = bank.get(id, {})
+            is_on_trial = equated.form.entries[id].role == "field_test"
+            if not (old and is_on_trial) or _replaces(row, old):
+                bank[id] = {x: old[x] for x in old if not parameter_columns([x])} | row
 
 
 def _replaces(row: Row, old: Row) -> bool:

@@ -1,12 +1,12 @@
 """The E step: the marginal likelihood, and how many students gave each response at each node."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from equate_lib.arrays import Array
+from equate_lib.arrays import Array, Integers
 from equate_lib.calibration.sample import Chunk, ResponseBlock, Sample
 from equate_lib.models.items import ItemSet
 from equate_lib.scales import Population, Quadrature
@@ -52,6 +52,30 @@ def joint_coefficients(block: ResponseBlock, log_curves: Array, grid: Quadrature
     return coefficients
 
 
+def chunk_posteriors(
+    sample: Sample, items: ItemSet, grid: Quadrature
+) -> Iterator[tuple[Integers, Array]]:
+    """Each chunk's persons, and their (node, person) posteriors in single precision."""
+    log_curves = items.log_probabilities(grid.nodes)
+    for block in sample.blocks:
+        coefficients = joint_coefficients(block, log_curves, grid).astype(np.float32)
+
+        def work(chunk: Chunk, coefficients: Array = coefficients) -> tuple[Integers, Array]:
+            posterior = coefficients @ chunk.as_numbers(np.float32)
+            to_posterior(posterior)
+            return chunk.persons, posterior
+
+        yield from sample.map(work, block)
+
+
+def posteriors(sample: Sample, items: ItemSet, grid: Quadrature) -> Array:
+    """(person, node)."""
+    result = np.empty((len(sample), len(grid.nodes)), np.float32)
+    for persons, posterior in chunk_posteriors(sample, items, grid):
+        result[persons] = posterior.T
+    return result
+
+
 def e_step(
     sample: Sample, items: ItemSet, grid: Quadrature, dtype: DTypeLike = np.float64
 ) -> Expectations:
@@ -67,7 +91,7 @@ def e_step(
         coefficients = joint_coefficients(block, log_curves, grid).astype(dtype)
 
         def work(chunk: Chunk, coefficients: Array = coefficients) -> tuple[float, Array]:
-            indicators = chunk.indicators.astype(dtype)
+            indicators = chunk.as_numbers(dtype)
             posterior = coefficients @ indicators
             return float(to_posterior(posterior).sum(dtype=float)), indicators @ posterior.T
 

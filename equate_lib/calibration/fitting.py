@@ -28,7 +28,7 @@ from equate_lib.calibration.start import starting_values
 from equate_lib.config.choices import Distribution
 from equate_lib.errors import EstimationError, InputError, listing
 from equate_lib.models.items import Item, ItemSet, Layout
-from equate_lib.responses import Responses
+from equate_lib.responses import AnyResponses
 from equate_lib.scales import Link, Population, Quadrature
 from equate_lib.shapes import Normal
 
@@ -61,9 +61,11 @@ class Fit:
     def populations(self) -> tuple[Population, ...]:
         return self.outcome.estimate.populations
 
-    def precision(self) -> Precision:
-        find = joint_precision if self.options.estimator == "jml" else marginal_precision
-        return find(self.problem, self.outcome)
+    def precision(self, *, of_fixed: bool = True) -> Precision:
+        """Without `of_fixed` it may leave the fixed items out, which spares a pool's large matrix."""
+        if self.options.estimator == "jml":
+            return joint_precision(self.problem, self.outcome)
+        return marginal_precision(self.problem, self.outcome, () if of_fixed else set(self.fixed))
 
     @property
     def failure(self) -> str:
@@ -88,23 +90,26 @@ class Fit:
 
 def fit(
     items: Sequence[Item],
-    groups: Sequence[Responses],
+    groups: Sequence[AnyResponses],
     options: Options,
     *,
     known: ItemSet | None = None,
     fixed: Collection[str] = (),
     populations: Sequence[Population] | None = None,
+    anchored: bool = True,
 ) -> Fit:
     """Calibrate `items`. Those in `known` start at its values, and those in `fixed` stay there.
 
-    Without fixed items the first group has mean 0 and, unless Rasch items set the unit, SD 1.
+    Without fixed items, or unless they are `anchored`, the first group has mean 0 and, unless Rasch
+    items set the unit, SD 1.
     `populations` are from earlier fits of these groups, and are not tested for normality again.
     """
     layout = Layout(tuple(items))
     samples = [Sample.of(responses, layout, options.threads) for responses in groups]
+    held = set(fixed)
     counts = informative_counts(samples, options, fixed)
     start, free = _start(samples, counts, options, known, fixed, populations)
-    remedies = {id: why for id, why in unearned_scores(layout, counts).items() if id not in fixed}
+    remedies = {id: why for id, why in unearned_scores(layout, counts).items() if id not in held}
     constant = [id for id in remedies if np.count_nonzero(counts[layout.row[id]]) < 2]
     for id in constant:
         model = layout.items[layout.row[id]].model
@@ -115,7 +120,13 @@ def fit(
     while True:
         steadied = np.isin(layout.ids, list(remedies))
         problem = Problem(
-            samples, free, bool(fixed), options.priors, steadied, options.distribution, settled
+            samples,
+            free,
+            anchored and bool(fixed),
+            options.priors,
+            steadied,
+            options.distribution,
+            settled,
         )
         outcome = _estimate(problem, start, options)
         iterations += outcome.iterations
@@ -136,7 +147,7 @@ def fit(
             break
 
     reached = outcome.estimate
-    estimated = reached.items.select([id for id in layout.ids if id not in fixed])
+    estimated = reached.items.select([id for id in layout.ids if id not in held])
     remedies = unsound_slopes(estimated, reached.populations[0]) | remedies
     return Fit(problem, replace(outcome, iterations=iterations), remedies, options, fixed)
 
@@ -177,7 +188,8 @@ def informative_counts(
         counts: Array = np.sum([ScoreGroups.of(s).counts.sum(axis=1) for s in samples], axis=0)
     else:
         counts = np.sum([sample.category_counts() for sample in samples], axis=0)
-    if unseen := [id for id, n in zip(layout.ids, counts.sum(axis=1), strict=True) if not n]:
+    unseen = [id for id, n in zip(layout.ids, counts.sum(axis=1), strict=True) if not n]
+    if unseen := [id for id in unseen if id not in fixed]:
         raise InputError(
             f"No student in the calibration sample responded to {listing(unseen)}. "
             "Remove these items or check the responses."

@@ -2,24 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from equate_lib.calibration.fitting import Fit, Options, fit, informative_counts
+from equate_lib.calibration.pool import (
+    TOO_THIN_TO_REFIT,
+    banked_pool,
+    linking_items,
+    with_slope_prior,
+)
 from equate_lib.calibration.precision import Precision
 from equate_lib.calibration.priors import Priors, stated_priors
-from equate_lib.calibration.remedies import Remedy
+from equate_lib.calibration.remedies import FEWEST_BEHIND_A_TABLE, Remedy
 from equate_lib.calibration.sample import Sample
 from equate_lib.calibration.separate import FEWEST_STUDENTS, SeparateCalibration, tabled
 from equate_lib.config.choices import Distribution
-from equate_lib.design import FormItem
+from equate_lib.design import FEWEST_TO_SCREEN, FormItem
 from equate_lib.equating import Test
 from equate_lib.errors import InputError, listing
 from equate_lib.models.estimates import Estimates
 from equate_lib.models.items import ItemSet, Layout
 from equate_lib.readers.table import fold
-from equate_lib.responses import MISSING
 from equate_lib.scales import Quadrature
 from equate_lib.shapes import Normal
 from equate_lib.uncertainty import Uncertainty
@@ -35,13 +41,54 @@ def calibrate_form(
 ) -> SeparateCalibration:
     """Items in the form's parameter file are held there, and its responses give the rest.
 
-    `distribution` stands in for the config's.
+    An adaptive form's file is the bank. `distribution` stands in for the config's.
     """
     form = test.forms[name]
-    given = given_calibration(test, name)
+    given = banked_pool(test, name) if name in test.pools else given_calibration(test, name)
     if not (form.has_responses and _has_enough_students(test, name)):
         return given
-    return calibrate_around(test, name, given, "separate", distribution)
+    if form.is_adaptive and name in test.linked_forms:
+        return _recalibrate_pool(test, name, given, distribution)
+    method = "pre_equated" if form.keeps_bank else "separate"
+    return calibrate_around(test, name, given, method, distribution)
+
+
+def _recalibrate_pool(
+    test: Test, name: str, bank: SeparateCalibration, distribution: Distribution | None
+) -> SeparateCalibration:
+    """With the group standard. Thinly seen items stay in the fit, at their banked curves."""
+    operational = [entry for entry in test.forms[name].entries.values() if entry.sets_scale]
+    held = _fit(test, name, operational, bank, distribution)
+    responses = held.problem.samples[0].responses
+    to_standard = replace(bank, population=held.populations[0]).from_standard().inverse()
+    start, fewest = (
+        held.items.rescale(to_standard),
+        max(FEWEST_BEHIND_A_TABLE, test.config.min_cell),
+    )
+    thin = list(compress(responses.items, responses.counts_by_item() < fewest))
+    if len(start) - len(thin) < FEWEST_TO_SCREEN:
+        raise InputError(
+            f"Form {name} cannot be recalibrated: too few of its items have {fewest} responses. "
+            "Set the form's recalibrate to false, and linking.official to pre_equated."
+        )
+    found = fit(
+        start.items,
+        [responses],
+        with_slope_prior(held.options),
+        known=start,
+        fixed=thin,
+        populations=[held.populations[0].rescale(to_standard)],
+        anchored=False,
+    )
+    found.require_convergence(f"The recalibration of form {name}")
+    as_banked = SeparateCalibration(
+        Estimates.exact(start.select(thin)), remedies=dict.fromkeys(thin, TOO_THIN_TO_REFIT)
+    )
+    calibration = _with_fit(test, as_banked, found, name, "separate")
+    calibration = replace(calibration, population=found.populations[0], has_students=True)
+    # The test of normality was made with the bank held.
+    run = calibration.runs[0] | {"normality_p": held.outcome.normality[0]}
+    return _with_field_test(test, name, operational, replace(calibration, runs=(run,)))
 
 
 def calibrate_around(
@@ -55,7 +102,7 @@ def calibrate_around(
     operational = [entry for entry in test.forms[name].entries.values() if entry.sets_scale]
     found = _fit(test, name, operational, given, distribution)
     found.require_convergence(f"The calibration of form {name}")
-    calibration = _with_fit(given, found, name, method)
+    calibration = _with_fit(test, given, found, name, method)
     calibration = replace(calibration, population=found.populations[0], has_students=True)
     return _with_field_test(test, name, operational, calibration)
 
@@ -64,6 +111,8 @@ def require_calibratable(test: Test, name: str) -> None:
     """Refuses what `calibrate_form` would refuse before its first cycle."""
     form = test.forms[name]
     if form.is_special or not _has_enough_students(test, name):
+        return
+    if name in test.pools:
         return
     entries = [entry for entry in form.entries.values() if entry.sets_scale]
     layout = Layout(tuple(entry.item for entry in entries))
@@ -80,19 +129,16 @@ def fewest_to_estimate(test: Test) -> int:
 def rarely_seen(test: Test, name: str) -> list[str]:
     """The items of the form's scale that some students responded to, but under `min_cell`."""
     responses = test.sample(name, [e for e in test.forms[name].entries.values() if e.sets_scale])
-    counts = (np.count_nonzero(column != MISSING) for column in responses.categories.T)
-    return [
-        id for id, n in zip(responses.items, counts, strict=True) if 0 < n < test.config.min_cell
-    ]
+    counts = responses.counts_by_item()
+    return list(compress(responses.items, (counts > 0) & (counts < test.config.min_cell)))
 
 
 def _has_enough_students(test: Test, name: str) -> bool:
     """Too few, on the form or on one item, are refused unless the parameters are given."""
     form, students = test.forms[name], int(test.students[name].in_sample.sum())
     fewest = fewest_to_estimate(test)
-    to_estimate = {
-        id for id, e in form.entries.items() if e.sets_scale and id not in (form.given or ())
-    }
+    given = test.forms[test.config.base if name in test.pools else name].given or ()
+    to_estimate = {id for id, e in form.entries.items() if e.sets_scale and id not in given}
     if students < fewest and to_estimate:
         noun = "student" if students == 1 else "students"
         raise InputError(
@@ -119,7 +165,7 @@ def _with_field_test(
         for id, entry in test.forms[name].entries.items()
         if entry.role == "field_test" and id not in calibration.estimates.items
     ]
-    students = (test.sample(name, field_test).categories != MISSING).sum(axis=0)
+    students = test.sample(name, field_test).counts_by_item()
     left_out = {
         entry.item.id: TOO_FEW
         for entry, n in zip(field_test, students, strict=True)
@@ -129,7 +175,7 @@ def _with_field_test(
         found = _fit(test, name, operational + estimable, calibration)
         # A field-test item counts in no score, so its failure need not hold up the tables.
         if found.outcome.converged:
-            calibration = _with_fit(calibration, found, name, "field_test")
+            calibration = _with_fit(test, calibration, found, name, "field_test")
         else:
             left_out |= {entry.item.id: UNSETTLED for entry in estimable}
             runs = (*calibration.runs, run_record(found, name, "field_test"))
@@ -191,7 +237,8 @@ def given_calibration(test: Test, name: str) -> SeparateCalibration:
     if form.given is None or form.table is None:
         return SeparateCalibration(Estimates.exact(ItemSet.of([])))
     # Each form's table is its own source, even where two forms name one file.
-    return tabled(form.given, form.table, f"table:{form.name}", centred=centred, banked=True)
+    source, linking = f"table:{form.name}", linking_items(test, name)
+    return tabled(form.given, form.table, source, centred=centred, banked=True, errors_of=linking)
 
 
 def _fit(
@@ -202,6 +249,8 @@ def _fit(
     distribution: Distribution | None = None,
 ) -> Fit:
     known, options = so_far.estimates.items, fit_options(test, name)
+    if test.forms[name].is_adaptive and not len(known):
+        options = with_slope_prior(options)
     return fit(
         [known[e.item.id][0] if e.item.id in known else e.item for e in entries],
         [test.sample(name, entries)],
@@ -213,10 +262,16 @@ def _fit(
 
 
 def _with_fit(
-    so_far: SeparateCalibration, found: Fit, form: str, method: str
+    test: Test, so_far: SeparateCalibration, found: Fit, form: str, method: str
 ) -> SeparateCalibration:
     estimates = so_far.estimates
-    if fresh := [id for id in found.items.ids if id not in estimates.items]:
+    fresh = [id for id in found.items.ids if id not in estimates.items]
+    if fresh and test.forms[form].is_adaptive:
+        # Each student met other items of the pool, so their own errors average out.
+        precision = found.precision(of_fixed=False)
+        errors = precision.errors(f"{method}:{form}")[: len(precision.items.values)]
+        estimates = estimates.extended(Estimates(precision.items, errors))
+    elif fresh:
         fixed = estimates.select([id for id in found.items.ids if id not in fresh])
         errors = errors_given(found.precision(), f"{method}:{form}", fixed)
         errors = errors[: len(found.items.values)]

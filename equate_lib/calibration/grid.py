@@ -29,7 +29,7 @@ def suitable_grid(
         information = estimate.items.information(
             population.mean + population.sd * np.arange(-3, 3.1, 0.5)
         )
-        peak = max(information[block.rows].sum(axis=0).max() for block in sample.blocks)
+        peak = max(block.peak(information) for block in sample.blocks)
         # One steep item also needs nodes on its rise, however short the test.
         steepest = np.abs(estimate.items.steepness()).max() * population.sd
         precision = population.shape.sharpness + peak * population.sd**2

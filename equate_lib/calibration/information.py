@@ -8,10 +8,10 @@ from scipy import linalg
 
 from equate_lib.arrays import Array, Integers
 from equate_lib.calibration import population_step
+from equate_lib.calibration.complete_scores import CompleteScores, SparseScores
 from equate_lib.calibration.e_step import Expectations, joint_coefficients, to_posterior
-from equate_lib.calibration.sample import Chunk, ResponseBlock, Sample
+from equate_lib.calibration.sample import Chunk, ResponseBlock, Sample, SparseBlock
 from equate_lib.models.items import ItemSet
-from equate_lib.responses import MISSING
 from equate_lib.scales import Population, Quadrature
 from equate_lib.uncertainty import root_of_inverse
 
@@ -65,93 +65,48 @@ def complete_information(items: ItemSet, nodes: Array, counts: Array) -> Array:
 
 
 def group_information(
-    sample: Sample, items: ItemSet, population: Population, standard: Quadrature, e: Expectations
+    sample: Sample,
+    items: ItemSet,
+    about: ItemSet,
+    population: Population,
+    standard: Quadrature,
+    e: Expectations,
 ) -> ShapedInformation:
-    """E(-Hessian | responses) - Cov(score | responses), of the complete-data log-likelihood."""
+    """E(-Hessian | responses) - Cov(score | responses), of the complete-data log-likelihood.
+
+    It is `about` these among the items, in their order, and takes the others as known.
+    """
     seen = np.unique(np.concatenate([block.rows for block in sample.blocks]))
+    seen = np.intersect1d(seen, items.layout.rows(about.ids))
     own = items.select([items.ids[row] for row in seen])
-    index, size = items.layout.index(own.ids), len(own.values)
+    counts = e.counts[seen, :, : own.layout.width]
+    index, size = about.layout.index(own.ids), len(own.values)
     population_scores = population_step.scores(population, e.nodes)
     of_population = size + np.arange(len(population_scores))
 
     complete = population_step.complete_information(population, e)
-    information = linalg.block_diag(complete_information(own, e.nodes, e.counts[seen]), complete)
+    information = linalg.block_diag(complete_information(own, e.nodes, counts), complete)
     position = np.zeros(len(items.values), int)
-    position[index] = np.arange(size)
+    position[items.layout.index(own.ids)] = np.arange(size)
     for block in sample.blocks:
         values, missing = _missing_information(
-            sample, block, items, population.place(standard), population_scores
+            sample, block, items, seen, population.place(standard), population_scores
         )
         at = np.append(position[values], of_population)
         information[np.ix_(at, at)] -= missing
     gradient = np.append(
-        own.gradient(e.nodes, e.counts[seen]).sum(axis=1), population_scores[:2] @ e.students
+        own.gradient(e.nodes, counts).sum(axis=1), population_scores[:2] @ e.students
     )
     return ShapedInformation(GroupInformation(index, gradient, information), complete[2:, 2:])
 
 
-@dataclass(frozen=True)
-class ScoreChange:
-    """What one category of some items adds to a student's complete-data scores."""
-
-    rows: Integers  # of the parameters whose scores it changes
-    indicators: Integers  # for each of those, the indicator that says who gave that response
-    by_node: Array  # (row, node)
-
-
-@dataclass(frozen=True)
-class CompleteScores:
-    """The derivatives of a student's log-likelihood, were the student's theta known."""
-
-    values: Integers  # the items' parameters, as positions among all values; the group's follow
-    lowest: Array  # (parameter, node), for a student with category 0 on every item
-    changes: list[ScoreChange]
-
-    @classmethod
-    def of(
-        cls, block: ResponseBlock, items: ItemSet, nodes: Array, population_scores: Array
-    ) -> "CompleteScores":
-        # The indicator of each item's categories, and last of its being missing; 0 if it has none.
-        indicator = np.zeros((len(items), items.layout.width + 1), int)
-        numbers = np.arange(1, len(block.column_rows) + 1)
-        indicator[block.column_rows, block.column_categories] = numbers
-        values, lowest, changes = np.empty(0, int), [], []
-        for alike in items.layout.blocks:
-            shown = np.isin(alike.rows, block.rows)
-            if not shown.any():
-                continue
-            dlog = alike.model.dlog_dparams(items.values[alike.index[shown]], nodes)
-            # A constant has no covariance, and would only bring rounding error.
-            dlog = dlog - dlog[:, len(nodes) // 2, None]
-            indicators, at_zero = indicator[alike.rows[shown]], dlog[:, :, 0]
-            for k in range(1, alike.categories):
-                changes.append(
-                    _score_change(len(values), indicators[:, k], dlog[:, :, k] - at_zero)
-                )
-            if (missing := indicators[:, MISSING]).any():
-                undone = -at_zero * (missing > 0)[:, None, None]
-                changes.append(_score_change(len(values), missing, undone))
-            lowest.append(_by_parameter(at_zero))
-            values = np.append(values, alike.index[shown])
-        return cls(values, np.vstack([*lowest, population_scores]).astype(np.float32), changes)
-
-
-def _by_parameter(table: Array) -> Array:
-    """From (item, node, parameter) to (parameter of any item, node)."""
-    return table.transpose(0, 2, 1).reshape(-1, table.shape[1])
-
-
-def _score_change(first_row: int, indicators: Integers, change: Array) -> ScoreChange:
-    """From each item's indicator and its (item, node, parameter) change."""
-    by_node = _by_parameter(change)
-    # Most of these rows are zero in the divide-by-total models.
-    live = np.flatnonzero(np.abs(by_node).max(axis=1) > 1e-9)
-    of_rows = np.repeat(indicators, change.shape[2])
-    return ScoreChange(first_row + live, of_rows[live], by_node[live].astype(np.float32))
-
-
 def _missing_information(
-    sample: Sample, block: ResponseBlock, items: ItemSet, grid: Quadrature, population_scores: Array
+    sample: Sample,
+    block: ResponseBlock,
+    items: ItemSet,
+    rows: Integers,
+    grid: Quadrature,
+    population_scores: Array,
 ) -> tuple[Integers, Array]:
     """The sum over students of the posterior covariance of their complete-data scores.
 
@@ -161,20 +116,16 @@ def _missing_information(
     """
     log_curves = items.log_probabilities(grid.nodes)
     coefficients = joint_coefficients(block, log_curves, grid).astype(np.float32)
-    scores = CompleteScores.of(block, items, grid.nodes, population_scores)
-    shape = len(scores.lowest), len(scores.lowest)
+    kind = SparseScores if isinstance(block, SparseBlock) else CompleteScores
+    scores = kind.of(block, items, np.intersect1d(rows, block.rows), grid.nodes, population_scores)
+    shape = (len(scores.values) + len(population_scores),) * 2
 
     def of_chunk(chunk: Chunk) -> Array:
-        indicators = chunk.indicators.astype(np.float32)
+        indicators = chunk.as_numbers(np.float32)
         posterior = coefficients @ indicators
         to_posterior(posterior)
-        gave = [indicators[change.indicators] for change in scores.changes]
         total, first = np.zeros(shape), 0.0
-        for polynomial in _weighted_polynomials(grid.nodes, posterior):
-            projections = scores.lowest @ polynomial
-            for change, students in zip(scores.changes, gave, strict=True):
-                projections[change.rows] += (change.by_node @ polynomial) * students
-            term = projections @ projections.T
+        for term in scores.series(indicators, _weighted_polynomials(grid.nodes, posterior)):
             total += term
             first = first or float(np.trace(term))
             if np.trace(term) <= NEGLIGIBLE_TERM * first:

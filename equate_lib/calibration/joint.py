@@ -30,7 +30,7 @@ class ScoreGroups:
     @classmethod
     def of(cls, sample: Sample) -> "ScoreGroups":
         """Zero and perfect scores have no finite ability and are left out."""
-        layout, responses = sample.layout, sample.responses
+        layout, responses = sample.layout, sample.responses.dense()
         rows = layout.rows(responses.items)
         total, most = np.zeros((2, len(responses)), np.int64)
         for row, column in zip(rows, responses.categories.T, strict=True):

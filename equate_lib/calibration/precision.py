@@ -1,6 +1,6 @@
 """From the groups' information to the errors of a fit, and to what would move it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -102,19 +102,24 @@ class Precision:
         return result
 
 
-def marginal_precision(problem: Problem, outcome: Outcome) -> Precision:
-    items, populations = outcome.estimate.items, outcome.estimate.populations
+def marginal_precision(
+    problem: Problem, outcome: Outcome, known: Collection[str] = ()
+) -> Precision:
+    """The `known` items, which were fixed, are left out of the result as if they were exact."""
+    all_items, populations = outcome.estimate.items, outcome.estimate.populations
+    items = all_items.select([id for id in all_items.ids if id not in known])
     groups = [
-        group_information(sample, items, population, outcome.grid, expectations)
+        group_information(sample, all_items, items, population, outcome.grid, expectations)
         for sample, population, expectations in zip(
             problem.samples, populations, outcome.expectations, strict=True
         )
     ]
     # An estimate that rests on its bound is not a turning point, and has no standard error.
-    free = problem.interior(items)
+    free = problem.interior(all_items)[all_items.layout.index(items.ids)]
     extra = _prior_derivatives(items, problem.priors, free)[1]
     if problem.steadied.any():
-        pseudo = pseudo_counts(items.layout, problem.steadied, outcome.grid)
+        steadied = problem.steadied[all_items.layout.rows(items.ids)]
+        pseudo = pseudo_counts(items.layout, steadied, outcome.grid)
         extra += complete_information(items, outcome.expectations[0].nodes, pseudo)
     estimated = np.append(free, problem.free_populations)
     for assumed in ASSUMED_SHAPE_INFORMATION:

@@ -20,6 +20,8 @@ RAREST_RESPONSE = -120.0
 HELD_SLOPE = 3.0
 # An estimate from fewer students is thin, and no table is assumed to rest on fewer.
 FEWEST_BEHIND_A_TABLE = 250
+# An estimate from so many students replaces that of an item which has changed, however many it had.
+AMPLE_STUDENTS = 1000
 
 Kind = Literal[
     "unused_category",

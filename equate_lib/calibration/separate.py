@@ -1,6 +1,6 @@
 """One form on its own scale: what every linking method starts from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from equate_lib.models.estimates import Estimates
 from equate_lib.models.items import ItemSet
 from equate_lib.models.tables import tabled_errors
 from equate_lib.scales import Link, Population
+from equate_lib.uncertainty import Uncertainty
 
 # Fewer students cannot show even the spread of their own abilities.
 FEWEST_STUDENTS = 25
@@ -49,11 +50,26 @@ class SeparateCalibration:
 
 
 def tabled(
-    items: ItemSet, table: pd.DataFrame, source: str, *, centred: bool, banked: bool = False
+    items: ItemSet,
+    table: pd.DataFrame,
+    source: str,
+    *,
+    centred: bool,
+    banked: bool = False,
+    errors_of: Collection[str] | None = None,
 ) -> SeparateCalibration:
-    """A form known only by its parameter table. Its group is `centred` on its items, or N(0, 1)."""
+    """A form known only by its parameter table. Its group is `centred` on its items, or N(0, 1).
+
+    With `errors_of`, the other items are taken as exact.
+    """
     population = items.suited_population() if centred and len(items) else Population()
-    errors = tabled_errors(items, table, source, population)
+    if errors_of is None:
+        errors = tabled_errors(items, table, source, population)
+    elif ids := [id for id in items.ids if id in errors_of]:
+        errors = tabled_errors(items.select(ids), table, source, population)
+        errors = errors.scatter(items.layout.index(ids), len(items.values))
+    else:
+        errors = Uncertainty.unknown(len(items.values))
     return SeparateCalibration(
         Estimates(items, errors), population, cautions(items, table, population, banked=banked)
     )

@@ -12,7 +12,7 @@ from scipy import linalg, special
 
 from equate_lib.arrays import Array, Integers
 from equate_lib.calibration import population_step
-from equate_lib.calibration.e_step import Expectations, pooled_counts, to_posterior
+from equate_lib.calibration.e_step import Expectations, pooled_counts, posteriors
 from equate_lib.calibration.problem import Estimate, Problem
 from equate_lib.calibration.sample import Sample
 from equate_lib.models.items import ItemSet
@@ -45,7 +45,8 @@ class ShapeProfile:
         others = np.flatnonzero(np.concatenate(follows))
         entries = np.flatnonzero(np.concatenate(is_coefficient))
 
-        directions = np.eye(len(information))[:, entries]
+        directions = np.zeros((len(information), len(entries)))
+        directions[entries] = np.eye(len(entries))
         factor = linalg.cho_factor(information[np.ix_(others, others)], check_finite=False)
         directions[others] = -linalg.cho_solve(factor, information[np.ix_(others, entries)])
         covariance = np.linalg.inv(information[entries] @ directions)
@@ -115,6 +116,7 @@ def _information(
     """Sums of products of the students' scores, with the priors' curvature."""
     items, size = estimate.items, len(estimate.vector)
     information, start = np.zeros((size, size)), len(items.values)
+    estimated = np.logical_or.reduceat(problem.free, items.layout.offsets[:-1])
     for block in items.layout.blocks:
         information[block.index[:, :, None], block.index[:, None]] = problem.priors.derivatives(
             block, items.values[block.index], problem.free[block.index]
@@ -125,11 +127,12 @@ def _information(
         parameters, seen = _parameter_count(problem, sample), _seen(sample)
         taken = min(len(sample), max(ENOUGH_STUDENTS, 3 * parameters))
         # Spread over the whole file, which may be sorted by school or by score.
-        some = sample.responses.take(np.arange(taken) * len(sample) // taken).select(seen)
-        own = items if seen == list(items.ids) else items.select(seen)
-        scores = _student_scores(some, own, population, e.nodes)
+        some = sample.responses.take(np.arange(taken) * len(sample) // taken)
+        own = items.select([id for id in seen if estimated[items.layout.row[id]]])
+        posterior = posteriors(Sample.of(some, items.layout), items, population.weigh(e.nodes)).T
+        scores = _student_scores(some.select(own.ids).dense(), own, population, e.nodes, posterior)
         of_population = start + np.arange(len(scores) - len(own.values))
-        at = np.append(items.layout.index(seen), of_population)
+        at = np.append(items.layout.index(own.ids), of_population)
         # As in a regression, fitting the other parameters uses up one student for each.
         information[np.ix_(at, at)] += (scores @ scores.T) * (
             len(sample) / max(taken - parameters, taken / 3)
@@ -142,28 +145,18 @@ def _information(
 
 
 def _student_scores(
-    responses: Responses, items: ItemSet, population: Population, nodes: Array
+    responses: Responses, items: ItemSet, population: Population, nodes: Array, posterior: Array
 ) -> Array:
     """(parameter, person): derivatives of each student's marginal log-likelihood."""
-    log_weights = np.log(population.weigh(nodes).weights)[:, None]
-
-    def posterior(log_joint: Array) -> Array:
-        log_joint += log_weights
-        to_posterior(log_joint)
-        return log_joint
-
-    sample = Sample.of(responses, items.layout)
-    posteriors = sample.per_person([items.log_probabilities(nodes)], posterior, np.float32)
-    posteriors = posteriors.astype(np.float32)
     by_population = population_step.vector_scores(population, nodes).astype(np.float32)
     scores = np.empty((len(items.values) + len(by_population), len(responses)), np.float32)
-    scores[len(items.values) :] = by_population @ posteriors
+    scores[len(items.values) :] = by_population @ posterior
     for block in items.layout.blocks:
         dlog = block.model.dlog_dparams(items.values[block.index], nodes).astype(np.float32)
         given = responses.categories.T[block.rows, None]
         total = np.zeros((*block.index.shape, len(responses)), np.float32)
         for category in range(block.categories):
             table = dlog[:, :, category].transpose(0, 2, 1).reshape(-1, len(nodes))
-            total += (table @ posteriors).reshape(total.shape) * (given == category)
+            total += (table @ posterior).reshape(total.shape) * (given == category)
         scores[block.index] = total
     return scores

@@ -9,6 +9,7 @@ from equate_lib.checks.equated_form import EquatedForm
 from equate_lib.checks.given_form import parameter_drift, untaken_table
 from equate_lib.checks.items import doubtful_items
 from equate_lib.checks.link_precision import link_error, other_method, post_equating
+from equate_lib.checks.pool import pool_drift, pool_groups
 from equate_lib.checks.unanswered import unanswered
 from equate_lib.results.findings import PASSED, Finding
 
@@ -26,6 +27,7 @@ OF_A_LINK: list[Check] = [
     cross_check,
     anchor_spread,
 ]
+OF_A_POOL: list[Check] = [pool_drift, pool_groups]
 OF_TWO_CALIBRATIONS = (
     "anchor_agreement",
     "flagged_anchors",
@@ -40,7 +42,9 @@ def run_checks(forms: Sequence[EquatedForm]) -> list[Finding]:
     findings = []
     for equated in forms:
         checks = list(OF_EVERY_FORM)
-        if equated.name in equated.test.linked_forms:
+        if equated.form.is_adaptive:
+            checks = [doubtful_items, *(OF_A_POOL if equated.name in equated.test.pools else ())]
+        elif equated.name in equated.test.linked_forms:
             checks += [*OF_A_LINK, post_equating if equated.is_pre_equated else other_method]
         elif equated.form.pre_equated:
             checks.append(link_error)

@@ -62,7 +62,8 @@ class EquatedForm:
     def is_pre_equated(self) -> bool:
         """Whether its table comes from the parameters of the form that it is linked to."""
         is_linked = self.name in self.test.linked_forms
-        return self.form.pre_equated or (is_linked and self.links.official == "pre_equated")
+        as_banked = self.form.pre_equated or self.form.keeps_bank
+        return as_banked or (is_linked and self.links.official == "pre_equated")
 
     @property
     def is_linked_to_itself(self) -> bool:

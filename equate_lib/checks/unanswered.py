@@ -18,7 +18,6 @@ from equate_lib.checks.equated_form import (
 )
 from equate_lib.design import Code, Form, Students
 from equate_lib.readers.table import number
-from equate_lib.responses import MISSING
 from equate_lib.results.findings import Finding
 
 KINDS = ("omitted", "not_reached")
@@ -36,12 +35,14 @@ class BlankRates:
 def blank_rates(form: Form, students: Students | None, fewest: int) -> BlankRates | None:
     """In the calibration sample. Blanks after a student's last answer are not reached."""
     scored = [id for id, entry in form.entries.items() if entry.counts]
-    if students is None or not scored or students.in_sample.sum() < max(fewest, FEWEST_STUDENTS):
+    if students is None or form.is_adaptive:
+        return None
+    if not scored or students.in_sample.sum() < max(fewest, FEWEST_STUDENTS):
         return None
     given, omitted, not_reached = np.zeros((3, len(students)), np.int16)
     at_the_end = np.ones(len(students), bool)
     for id in reversed(scored):
-        answers = students.answers[students.items.index(id)]
+        answers = students.answers_to(id)
         presented = answers != Code.NOT_PRESENTED.value
         blank = (answers == Code.OMITTED.value) | (answers == Code.NOT_REACHED.value)
         at_the_end &= blank | ~presented
@@ -92,12 +93,12 @@ def _closing_zeros(equated: EquatedForm) -> BlankRates | None:
     Calibration has already taken some of those zeros for hard items, so this is a lower limit.
     """
     form, ids = equated.form, equated.form.first_booklet()
-    if not (equated.has_estimated_group and ids):
+    if form.is_tailored or not (equated.has_estimated_group and ids):
         return None
     items, grid = equated.scored(equated.linked).items, equated.linked.population.place()
     lowest = np.array([min(form.entries[id].item.points or [0]) for id in ids])
     scores = equated.test.students[form.name].sample().scores([form.entries[id] for id in ids])
-    whole = scores.categories[scores.categories.min(axis=1) != MISSING]
+    whole = scores.dense().categories[scores.counts_by_person() == len(ids)]
     if len(whole) < max(FEWEST_STUDENTS, equated.test.config.min_cell):
         return None
     runs = np.logical_and.accumulate((whole == lowest)[:, ::-1], axis=1).sum(axis=1)

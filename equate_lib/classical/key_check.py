@@ -1,18 +1,29 @@
 """Distractor analysis, and the check that the keyed option is the one able students choose."""
 
+from dataclasses import dataclass
+
 import numpy as np
-import pandas as pd
+from scipy import special
 
 from equate_lib.arrays import Array, Integers, ratio
 from equate_lib.design import Code
 
 # A correlation must be this many standard errors from zero, and this large, to be believed.
 CLEAR_Z, CLEAR_R = 2.5, 0.05
+# The chance that a sound pool has any of its keys doubted.
+FALSE_ALARMS = 0.01
+
+
+@dataclass(frozen=True)
+class AnswerStatistics:
+    n: Integers
+    share: Array
+    r: Array
 
 
 def answer_statistics(
     answers: Integers, points: Integers, raw: Array, weight: float
-) -> pd.DataFrame:
+) -> AnswerStatistics:
     """For each answer of one item, then each Code from -5 up to -2: `share` and `r`.
 
     `r` correlates giving that answer with the raw score on the other items. `points` is the
@@ -27,15 +38,16 @@ def answer_statistics(
     rest_variance = ratio(squares - 2 * own @ sums + n @ own**2, total) - rest_mean**2
     share = ratio(n, total)
     spread = np.sqrt((share * (1 - share) * rest_variance).clip(0))
-    return pd.DataFrame(
-        {
-            "n": n,
-            "share": share,
-            "r": ratio(ratio(rest, total) - share * rest_mean, spread.round(12)),
-        }
+    return AnswerStatistics(
+        n, share, ratio(ratio(rest, total) - share * rest_mean, spread.round(12))
     )
 
 
-def is_clear(r: Array | float, n: int) -> bool:
+def clear_z(items: int) -> float:
+    """For a pool, where the usual limit would be passed by chance among so many distractors."""
+    return max(CLEAR_Z, -float(special.ndtri(FALSE_ALARMS / (3 * items))))
+
+
+def is_clear(r: Array | float, n: int, z: float = CLEAR_Z) -> bool:
     """Whether a correlation among `n` students is positive enough to doubt a key by."""
-    return bool(r > max(CLEAR_R, CLEAR_Z / np.sqrt(max(n, 1))))
+    return bool(r > max(CLEAR_R, z / np.sqrt(max(n, 1))))

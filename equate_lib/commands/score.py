@@ -47,7 +47,8 @@ def main(
         for path in partial.values():
             path.unlink(missing_ok=True)
     print(f"Scored {counted(len(records), 'student')} on form {form} of {test}: {out}")
-    if scorer.forms[form].booklets and (unscored := records["theta"].isna().sum()):
+    gives_scores = scorer.forms[form].booklets or scorer.forms[form].form.is_adaptive
+    if gives_scores and (unscored := records["theta"].isna().sum()):
         print(f"Of those, {unscored:,} had too few items for a score, and have empty cells.")
     return 0
 

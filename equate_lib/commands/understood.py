@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from equate_lib.design import Code, Form, Labelled, Students
+from equate_lib.design import Code, Form, Labelled, Students, each_column
 from equate_lib.diagnostics.description import model_counts
 from equate_lib.errors import listing
 from equate_lib.ingest.parameters.of_form import notes_on
@@ -56,10 +56,14 @@ def understood(form: Form, students: Students | None) -> Iterator[str]:
     ):
         yield (
             f"highest raw score {listing(f'{top:g}' for top in tops)}"
-            + f" in {len(form.versions)} versions" * (len(form.versions) > 1)
+            + f" in {len(form.versions)} {'paths' if form.is_tailored else 'versions'}"
+            * (len(form.versions) > 1)
         )
     if students is not None:
-        coded = np.bincount(-students.answers[students.answers < 0], minlength=len(Code) + 1)
+        if form.is_adaptive and len(lengths := students.lengths(form)):
+            yield f"adaptive, with {lengths.min()} to {lengths.max()} scored items for a student"
+        codes = np.concatenate([x[x < 0] for _, x in each_column(students.answers)])
+        coded = np.bincount(-codes, minlength=len(Code) + 1)
         yield "codes: " + (
             ", ".join(
                 f"{coded[-code]:,} {name}" for code, name in CODE_NAMES.items() if coded[-code]

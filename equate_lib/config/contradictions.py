@@ -33,6 +33,7 @@ def _in_test(test: TestConfig) -> Iterator[Fault]:
                 f"List the ids in a file under the header {rule.column}, and name that under file.",
             )
     yield from _in_forms(test)
+    yield from _in_deliveries(test)
     for number, intervention in enumerate(test.interventions):
         if intervention.form and intervention.form not in test.forms:
             yield Fault(("interventions", number, "form"), _not_a_form(intervention.form, test))
@@ -67,11 +68,44 @@ def _in_forms(test: TestConfig) -> Iterator[Fault]:
                 f"the chain {' to '.join(path)} is not connected to the base, {test.base}. "
                 "Link one of these forms to it.",
             )
-        if not (form.responses or form.parameters or form.scored_from or test.items):
+        has_items = form.responses or form.parameters or form.scored_from or test.items
+        if not (has_items or test.is_adaptive(name)):
             yield Fault(
                 ("forms", name),
                 "a form with no responses or parameters needs a test map under items.",
             )
+
+
+def _in_deliveries(test: TestConfig) -> Iterator[Fault]:
+    needs_a_method = False
+    for name, form in test.forms.items():
+        is_new = name != test.base and not form.scored_from
+        needs_a_method |= is_new and (form.recalibrate or not test.is_adaptive(name))
+        if form.routing and form.delivery != "multistage":
+            yield Fault(("forms", name, "routing"), "it needs delivery: multistage.")
+        if form.recalibrate and not (test.is_adaptive(name) and is_new and form.responses):
+            yield Fault(
+                ("forms", name, "recalibrate"),
+                "it is for an adaptive form that has responses, and a bank as its base.",
+            )
+        if form.delivery == "multistage" and not test.items:
+            yield Fault(("forms", name), "a multistage form needs a test map under items.")
+        if form.delivery != "fixed" and test.calibration.estimator == "jml":
+            yield Fault(
+                ("calibration", "estimator"),
+                f"jml is biased where items are chosen by the responses, as on {name}. Use mml.",
+            )
+        has_a_bank = test.forms[test.base].parameters and test.link_target(name) == test.base
+        if test.is_adaptive(name) and is_new and (form.parameters or not has_a_bank):
+            yield Fault(
+                ("forms", name),
+                "an adaptive form takes its parameters from the base. Make the bank the base, "
+                "under parameters, and give this form neither parameters nor link_to.",
+            )
+        if form.link_to in test.forms.keys() - {test.base} and test.is_adaptive(form.link_to or ""):
+            yield Fault(("forms", name, "link_to"), "that form is adaptive. Link to its bank.")
+    if needs_a_method and not test.linking.methods:
+        yield Fault(("linking", "methods"), "give at least one method.")
 
 
 def _not_a_form(name: str, test: TestConfig) -> str:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from equate_lib.config.settings import Ability, Positive, Section, Share
+from equate_lib.config.tailored import Fill
 
 Rounding = Literal["half_up", "half_even", "down", "up"]
 OntoCut = Literal["first_above", "last_below", "nearest"]
@@ -13,15 +14,23 @@ OntoCut = Literal["first_above", "last_below", "nearest"]
 
 class ScoringSettings(Section):
     official: Literal["raw_score", "pattern"] = "raw_score"
-    """Whether a student's scale score comes from the score table or from the whole pattern."""
+    """Whether a student's scale score comes from the score table or from the whole pattern. On an
+    adaptive form it always comes from the pattern."""
     ability: Ability = "eap"
     """The pattern-based ability in each student's record. Under `official: pattern` it gives the
-    score, and is `ml` by default."""
+    score, and is `ml` by default, as in a test with an adaptive form."""
+    prior: tuple[float, Positive] | None = None
+    """The mean and SD of the EAP's normal prior. By default it is the form's fitted group."""
     extreme_patterns: Literal["limits", "half_point"] = "limits"
     """A pattern with no finite estimate takes the lowest or highest theta. Under `half_point`, one
     that is all wrong or all right first has its flattest item moved half a point inward."""
     theta_limits: tuple[float, float] | None = None
-    """Those two thetas. By default LOSS and HOSS, or else the ends of the score table."""
+    """Those two thetas. By default LOSS and HOSS, or else the ends of the score table, or 6 from a
+    pool's middle. On a multistage form they are also the ends of each path's table."""
+    max_error: Positive = 2.5
+    """The largest standard error of an adaptive score, on theta."""
+    fill: Fill | None = None
+    """For adaptive tests that end early. By default they are scored on the items that were given."""
     table_theta: Literal["inverse_tcc", "summed_eap"] = "inverse_tcc"
     """How the score table turns a raw score into theta."""
     extreme_adjustment: float = Field(default=0.3, gt=0, le=0.5)

@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from equate_lib.config.choices import Delivery
 from equate_lib.config.conventions import TEXTBOOK, Conventions, with_defaults
 from equate_lib.config.decisions import Acceptance, CheckLimits
 from equate_lib.config.item_table_source import ItemTableSource
@@ -30,6 +31,7 @@ from equate_lib.config.settings import (
     Section,
     Texts,
 )
+from equate_lib.config.tailored import Route, with_adaptive_defaults
 from equate_lib.readers.cells import fold, natural_order
 
 CONFIG_FORMAT = 1
@@ -37,7 +39,7 @@ CONFIG_FORMAT = 1
 AS_FORMAT_2 = "as_format_2"
 NAMING_A_FORM = ("base", "link_to", "form")
 # Their keys are the user's own words, which may be any of the above.
-NAMING_NO_FORM = ("columns", "names", "groups")
+NAMING_NO_FORM = ("columns", "names", "groups", "routing")
 RESERVED = re.compile(r"private|con|prn|aux|nul|com\d|lpt\d|.*\.(pdf|html|xlsx|json|yaml|txt|csv)")
 
 
@@ -102,6 +104,14 @@ class FormConfig(Section):
     scored_from: str | None = None
     """For a special form, such as a Braille one: the form whose parameters score it, with the
     bank's for any other items. It is never calibrated, and may have any number of students."""
+    delivery: Annotated[Delivery, LOWER] = "fixed"
+    """How students get their items. See [Adaptive and multistage tests](adaptive.md)."""
+    recalibrate: bool = False
+    """Estimates an adaptive form's whole pool again, and links it back to the bank. It is the
+    default where `linking` names a method."""
+    routing: dict[str, Route] = {}
+    """On a multistage form, what follows each module, or each path so far, such as 1-3. By default
+    every combination of modules has a table, and the routes are read from the responses."""
     year: int | None = None
     """By default a year in the form's name, else that of the form it is scored from, else the
     program's year for a form but the base."""
@@ -206,6 +216,14 @@ class TestConfig(Section):
 
     @model_validator(mode="before")
     @classmethod
+    def _by_delivery(cls, value: Any) -> Any:
+        """Validators of this kind run from the last to the first, so this sees the others' work."""
+        if isinstance(value, dict) and isinstance(value.get("forms"), dict):
+            return with_adaptive_defaults(value)
+        return value
+
+    @model_validator(mode="before")
+    @classmethod
     def _bare_forms(cls, value: Any) -> Any:
         if isinstance(value, dict) and isinstance(value.get("forms"), dict):
             return value | {"forms": {name: form or {} for name, form in value["forms"].items()}}
@@ -224,6 +242,9 @@ class TestConfig(Section):
         if isinstance(value, dict) and fold(str(value.get("conventions"))) == "textbook":
             return with_defaults(TEXTBOOK, value)
         return value
+
+    def is_adaptive(self, form: str) -> bool:
+        return self.forms[form].delivery == "adaptive"
 
     def link_target(self, form: str) -> str:
         return self.forms[form].scored_from or self.forms[form].link_to or self.base

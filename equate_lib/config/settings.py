@@ -210,7 +210,7 @@ class LinkingGrid(Section):
 
 
 class LinkingSettings(Section):
-    methods: Annotated[list[Method], AS_LIST, Field(min_length=1)] = [
+    methods: Annotated[list[Method], AS_LIST] = [
         "mean_mean",
         "mean_sigma",
         "haebara",
@@ -218,11 +218,11 @@ class LinkingSettings(Section):
         "fixed_anchor",
         "concurrent",
     ]
-    """The methods to compare."""
+    """The methods to compare. A test of adaptive forms alone has none by default."""
     official: Literal[Method, "pre_equated"] | None = None
     """Gives the score tables. By default `stocking_lord`; `haebara` where an anchor has no true
     score; the first listed if neither is. Under `pre_equated` the bank's parameters give them, and
-    the methods only check them."""
+    the methods only check them. That is the default for a test of adaptive forms."""
     anchor_values: Literal["new", "bank"] = "new"
     """Whether the final anchors are scored by this year's estimates, or by the values that they are
     linked to. Under `bank`, next year's bank gives this year's table."""

@@ -1,32 +1,36 @@
 """The sample, and classical statistics of items and forms."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array, Integers, Mask
+from equate_lib.calibration.separate import SeparateCalibration
 from equate_lib.classical.item_statistics import describe
-from equate_lib.classical.key_check import answer_statistics, is_clear
+from equate_lib.classical.key_check import clear_z
 from equate_lib.config.settings import Flags
-from equate_lib.design import Code, Form, FormItem, Students, score_table
+from equate_lib.design import Form, FormItem, Students
+from equate_lib.diagnostics.answer_checks import check_answers
 from equate_lib.diagnostics.head_counts import HeadCounts, make_up
+from equate_lib.diagnostics.pool_use import lengths_of_tests, path_shares, pool_use
+from equate_lib.diagnostics.tailored import Standing, item_row
 from equate_lib.equating import Test
 from equate_lib.models.catalogue import TITLES
 from equate_lib.results.answers import shareable_sample
 from equate_lib.scoring.booklets import Roster
-from equate_lib.tables import Tables, gathered, labelled, stacked
-
-CODES = sorted(Code)[:-1]
+from equate_lib.tables import Tables, gathered, labelled
 
 
-def describe_test(test: Test) -> Tables:
+def describe_test(test: Test, calibrations: Mapping[str, SeparateCalibration] = {}) -> Tables:
+    """Only adaptive and multistage forms need `calibrations`."""
     tables = gathered(
         {
             name: labelled(frame, form=form)
-            for name, frame in _describe_form(test, test.forms[form], students).items()
+            for name, frame in _describe_form(
+                test, test.forms[form], students, calibrations
+            ).items()
         }
         for form, students in test.students.items()
     )
@@ -54,20 +58,28 @@ def _outline(test: Test, form: Form) -> dict[str, Any]:
         "items": len(form.entries),
         "models": model_counts(form),
         "versions": len(form.versions),
+        "delivery": form.delivery,
     }
 
 
-def _describe_form(test: Test, form: Form, students: Students) -> Tables:
+def _describe_form(
+    test: Test, form: Form, students: Students, calibrations: Mapping[str, SeparateCalibration]
+) -> Tables:
     sample, fewest = shareable_sample(test, form.name), test.config.min_cell
-    entries = list(form.entries.values())
-    weights = np.array([entry.weight if entry.counts else 0.0 for entry in entries])
-    items, figures = describe(sample.scores(entries), weights, sample.raw)
-    items.loc[[entry.item.points is None for entry in entries], "mean":] = np.nan
-    checks, options = _check_answers(sample, entries, weights, items, test.config.flags)
-    if not weights.any() or len(sample) < fewest:
+    entries, limits = list(form.entries.values()), test.config.flags
+    n_scored_items = sum(entry.counts for entry in entries)
+    if form.is_adaptive:
+        exposures = students.exposures()
+        entries = [entry for entry in entries if exposures[entry.item.id]]
+    if form.is_tailored:
+        standing = Standing.of(test, form.name, calibrations)
+        items, options, figures = _describe_tailored(sample, entries, limits, standing)
+    else:
+        items, options, figures = _describe_fixed(sample, entries, limits)
+    if not n_scored_items or len(sample) < fewest:
         figures = dict.fromkeys(figures, np.nan)
     roster = Roster.of(form, students, test.config.scoring.min_items)
-    scored = ~roster.too_few_items()
+    scored = ~roster.unplaced
     counts = HeadCounts.of(students, scored, fewest)
     form_statistics = {
         "n": counts.sampled,
@@ -77,11 +89,17 @@ def _describe_form(test: Test, form: Form, students: Students) -> Tables:
         "share_with_every_item": (
             roster.share_with_every_item() if scored.sum() >= fewest else np.nan
         ),
-        "items": int((weights > 0).sum()),
+        "items": n_scored_items,
     }
-    return {
+    tables = {}
+    if form.is_adaptive:
+        form_statistics |= lengths_of_tests(form, students, scored, fewest)
+        tables["pool_use"] = pool_use(form, sample, fewest)
+    elif form.is_tailored:
+        tables["paths"] = path_shares(form, students, scored, fewest)
+    return tables | {
         "form_statistics": pd.DataFrame([form_statistics]),
-        "item_statistics": _with_withheld(pd.concat([items, checks], axis=1), fewest),
+        "item_statistics": _with_withheld(items, fewest),
         "options": options,
         "exclusions": counts.exclusions,
         "make_up": make_up(students, scored, fewest),
@@ -94,71 +112,36 @@ def _with_withheld(items: pd.DataFrame, fewest: int) -> pd.DataFrame:
     if withheld.any():
         items = items.astype({"n": float, "suspect_key": object})
         items.loc[withheld, ["n", "alpha_if_dropped", "max_score", "suspect_key"]] = np.nan
+        items.loc[withheld, items.columns.intersection(["exposure"])] = np.nan
     return items.assign(withheld=withheld)
 
 
-def _check_answers(
-    sample: Students, entries: list[FormItem], weights: Array, items: pd.DataFrame, limits: Flags
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row of flags for each item, and a row of statistics for each option."""
+def _describe_fixed(
+    sample: Students, entries: list[FormItem], limits: Flags
+) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, float]]:
+    """The items, their options and the form's figures."""
+    weights = np.array([entry.weight if entry.counts else 0.0 for entry in entries])
+    items, figures = describe(sample.scores(entries).dense(), weights, sample.raw)
+    items.loc[[entry.item.points is None for entry in entries], "mean":] = np.nan
     checks, options = [], []
     for entry, weight, row in zip(entries, weights, items.to_dict("records"), strict=True):
-        table, count = score_table(entry), len(entry.answers)
-        points = np.append(table[:count], table[-len(Code) :])
-        given = sample.answers[sample.items.index(entry.item.id)]
-        answers = answer_statistics(given, points, sample.raw, weight)
-        checks.append(_check(entry, row, answers, points, limits))
-        if entry.has_options and row["n"]:
-            options.append(_options(entry, answers[:count], points[:count] > 0))
-    return pd.DataFrame(checks), stacked(options)
+        given = sample.answers_to(entry.item.id)
+        flags, own = check_answers(entry, row, given, sample.raw, weight, limits)
+        checks.append(flags)
+        options += own
+    return pd.concat([items, pd.DataFrame(checks)], axis=1), pd.DataFrame(options), figures
 
 
-def _options(entry: FormItem, answers: pd.DataFrame, is_key: Mask) -> pd.DataFrame:
-    """Up to the last that is keyed or chosen. One student on another form can add a later one."""
-    labels = {"option": [x.upper() for x in entry.answers], "is_key": is_key}
-    last = np.flatnonzero(is_key | (answers["n"] > 0)).max(initial=1)
-    return labelled(answers[["share", "r"]], item=entry.item.id, **labels)[: last + 1]
-
-
-def _check(
-    entry: FormItem, row: dict[Any, Any], answers: pd.DataFrame, points: Integers, limits: Flags
-) -> dict[str, Any]:
-    """One item's flags, and what its key should be if it looks wrong."""
-    count, scores = len(entry.answers), entry.item.points or (0,)
-    p = (row["mean"] - min(scores)) / (max(scores) - min(scores) or np.nan)
-    coded = {
-        code.name.lower(): share
-        for code, share in zip(CODES, answers["share"][count:], strict=True)
-    }
-    distractors = (
-        answers["r"][:count][points[:count] == 0].dropna()
-        if entry.has_options and entry.key
-        else pd.Series()
-    )
-    attractive = is_clear(distractors.max(), row["n"]) if len(distractors) else False
-    likely = (
-        entry.answers[distractors.index.to_numpy()[distractors.argmax()]].upper()
-        if attractive and not distractors.max() <= row["r_rest"]
-        else ""
-    )
-    suspect = entry.role != "unscored" and bool(likely or is_clear(-row["r_rest"], row["n"]))
-    shares: Sequence[float] = answers["share"].groupby(points[:-1]).sum().tolist()
-    flags = {
-        "hard": p < limits.p[0],
-        "easy": p > limits.p[1],
-        "low correlation": row["r_total"] < limits.r_total or row["sd"] == 0,
-        "many omits": coded["omitted"] > limits.omitted,
-        "rare score": not entry.has_options and count > 2 and min(shares) < limits.rare_score,
-        "attractive distractor": attractive and not likely,
-        "suspect key": suspect,
-    }
-    return {
-        "flags": "; ".join(name for name, raised in flags.items() if raised),
-        "role": entry.role,
-        "max_score": max(scores) or np.nan,
-        "p": p,
-        "key": entry.key,
-        "suspect_key": suspect,
-        "likely_key": likely,
-        **coded,
-    }
+def _describe_tailored(
+    sample: Students, entries: list[FormItem], limits: Flags, standing: Standing | None
+) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, float]]:
+    rows, options, z = [], [], clear_z(len(entries))
+    for entry in entries:
+        given = sample.given(entry.item.id)[1]
+        unknown = np.full(len(given), np.nan)
+        ability, expected = standing.without(entry, sample) if standing else (unknown, unknown)
+        row = item_row(entry, sample, ability, expected)
+        flags, own = check_answers(entry, row, given, ability, 0, limits, z)
+        rows.append(row | flags)
+        options += own
+    return pd.DataFrame(rows), pd.DataFrame(options), {}

@@ -74,7 +74,7 @@ def _hidden_rules(excluded: Integers, fewest: int, *, at_least_one: bool) -> Mas
 def scored_students(test: Test) -> dict[str, Mask]:
     """By form, who was given enough items to be placed."""
     return {
-        name: ~Roster.of(test.forms[name], students, test.config.scoring.min_items).too_few_items()
+        name: ~Roster.of(test.forms[name], students, test.config.scoring.min_items).unplaced
         for name, students in test.students.items()
     }
 

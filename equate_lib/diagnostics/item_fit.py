@@ -10,6 +10,7 @@ from scipy import special
 from equate_lib.arrays import Array, Mask
 from equate_lib.calibration.e_step import Expectations, e_step
 from equate_lib.calibration.forms import fewest_to_estimate
+from equate_lib.calibration.pool import TOO_THIN_TO_REFIT
 from equate_lib.calibration.sample import Sample
 from equate_lib.calibration.separate import SeparateCalibration
 from equate_lib.classical.correlations import first_eigenvalues
@@ -20,9 +21,9 @@ from equate_lib.diagnostics.residuals import ResidualFit, residual_fit
 from equate_lib.diagnostics.summed_fit import s_x2
 from equate_lib.equating import Test
 from equate_lib.models.items import ItemSet
-from equate_lib.responses import MISSING
-from equate_lib.scales import Population, Quadrature
-from equate_lib.scoring.abilities import abilities, marginal_reliability
+from equate_lib.results.schema import conformed
+from equate_lib.scales import Quadrature
+from equate_lib.scoring.abilities import abilities, taken_reliability
 from equate_lib.tables import Tables, gathered, labelled, stacked
 
 
@@ -42,7 +43,7 @@ def _assess(test: Test, name: str, calibration: SeparateCalibration) -> Tables:
     estimated = calibration.estimates.items
     entries = [e for id, e in form.entries.items() if id in estimated and e.role != "unscored"]
     responses, fewest = test.sample(name, entries), test.config.min_cell
-    enough = (responses.categories != MISSING).sum(axis=0) >= fewest
+    enough = responses.counts_by_item() >= max(fewest, 1)
     entries = list(compress(entries, enough))
     if not any(entry.sets_scale for entry in entries):
         return {}
@@ -52,27 +53,36 @@ def _assess(test: Test, name: str, calibration: SeparateCalibration) -> Tables:
     # Field-test items are judged against abilities and scores that they had no part in.
     operational = np.array([entry.sets_scale for entry in entries])
     core = items.select([entry.item.id for entry in entries if entry.sets_scale])
-    sample = core_sample = Sample.of(responses, items.layout, test.threads)
-    if not operational.all():
-        core_sample = Sample.of(responses.select(core.ids), core.layout, test.threads)
+    sample = Sample.of(responses, items.layout, test.threads)
 
-    estimator = "ml" if settings.estimator == "jml" else settings.fit_ability
-    theta, _ = abilities(core_sample, core, population, estimator)
-    residuals = residual_fit(responses, items, theta, fewest)
     grid = population.place(Quadrature.standard_normal(0.2, 5))
     expectations = e_step(sample, items, grid, np.float32)
-    summed = np.full((2, len(items)), np.nan)
-    free = _free_parameters(core, form)
-    summed[:, operational] = s_x2(core_sample.responses, core, population.place(), free)
+    of_form = {
+        "marginal_reliability": taken_reliability(core, population, expectations, operational)
+    }
+    if form.is_tailored:
+        # Selection by the responses would pass for misfit in summed scores and residuals alike.
+        table = conformed("item_fit", pd.DataFrame({"item": items.ids})).drop(columns="form")
+    else:
+        if not operational.all():
+            sample = Sample.of(responses.select(core.ids), core.layout, test.threads)
+        estimator = "ml" if settings.estimator == "jml" else settings.fit_ability
+        theta, _ = abilities(sample, core, population, estimator)
+        residuals = residual_fit(responses.dense(), items, theta, fewest)
+        summed, free = np.full((2, len(items)), np.nan), _free_parameters(core, form)
+        summed[:, operational] = s_x2(sample.responses.dense(), core, population.place(), free)
 
-    core_q3 = residuals.q3[np.ix_(operational, operational)]
-    mean_q3 = pd.Series(np.where(np.eye(len(core), dtype=bool), np.nan, core_q3).ravel()).mean()
-    table = _fit_table(items, residuals, summed, expectations, mean_q3)
+        core_q3 = residuals.q3[np.ix_(operational, operational)]
+        mean_q3 = pd.Series(np.where(np.eye(len(core), dtype=bool), np.nan, core_q3).ravel()).mean()
+        of_form |= {"mean_q3": mean_q3, "residual_eigenvalue": first_eigenvalues(core_q3)[0]}
+        table = _fit_table(items, residuals, summed, mean_q3)
+    table["rmsd"] = rmsd(items, expectations)
     table["flags"] = _flags(table, test.config.flags, expectations.counts.sum(axis=(1, 2)))
-    drawn = table["flags"].str.contains("fit|curve") | table["item"].isin(calibration.remedies)
+    remedied = [id for id, x in calibration.remedies.items() if x != TOO_THIN_TO_REFIT]
+    drawn = table["flags"].str.contains("fit|curve") | table["item"].isin(remedied)
     return {
         "item_fit": table,
-        "form_fit": _form_fit(core, population, expectations, operational, core_q3, mean_q3),
+        "form_fit": pd.DataFrame([of_form]),
         "fit_curves": _curves(items, expectations, drawn.to_numpy(), max(fewest, 5)),
     }
 
@@ -86,7 +96,7 @@ def _free_parameters(items: ItemSet, form: Form) -> Array:
 
 
 def _fit_table(
-    items: ItemSet, residuals: ResidualFit, summed: Array, e: Expectations, mean_q3: float
+    items: ItemSet, residuals: ResidualFit, summed: Array, mean_q3: float
 ) -> pd.DataFrame:
     statistic, df = summed
     q3 = pd.DataFrame(residuals.q3, items.ids, items.ids).mask(np.eye(len(items), dtype=bool))
@@ -98,7 +108,6 @@ def _fit_table(
             "s_x2": statistic,
             "df": df,
             "p": special.chdtrc(df, statistic),
-            "rmsd": rmsd(items, e),
             "q3": q3.max().to_numpy() - mean_q3,
             "q3_with": (q3 - mean_q3).fillna(-np.inf).idxmax().to_numpy(),
         }
@@ -128,20 +137,3 @@ def _flags(table: pd.DataFrame, limits: Flags, students: Array) -> list[str]:
         }
     )
     return ["; ".join(raised.columns[row]) for row in raised.to_numpy()]
-
-
-def _form_fit(
-    items: ItemSet, population: Population, e: Expectations, rows: Mask, q3: Array, mean_q3: float
-) -> pd.DataFrame:
-    """`rows` are those of the items in `e`."""
-    shares = (e.counts[rows].sum(axis=2) / e.students.clip(1e-30)).clip(0, 1)
-
-    def given(theta: Array) -> Array:
-        return np.array([np.interp(theta, e.nodes, share) for share in shares])
-
-    row = {
-        "marginal_reliability": marginal_reliability(items, population, given),
-        "mean_q3": mean_q3,
-        "residual_eigenvalue": first_eigenvalues(q3)[0],
-    }
-    return pd.DataFrame([row])

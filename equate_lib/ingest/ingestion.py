@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from equate_lib.config.schema import TestConfig
-from equate_lib.design import Code, Form, FormItem, Students
+from equate_lib.design import Form, FormItem, Students
 from equate_lib.errors import InputError, Problems
 from equate_lib.ingest.exclusion_files import with_listed_values
 from equate_lib.ingest.near_ids import near_ids
@@ -16,7 +16,7 @@ from equate_lib.ingest.parameters.of_form import read_source, tabled_items, with
 from equate_lib.ingest.pools import with_pools
 from equate_lib.ingest.responses.answers import read_answers, read_versions
 from equate_lib.ingest.responses.layouts import FormReader
-from equate_lib.ingest.responses.response_file import ResponseFile
+from equate_lib.ingest.responses.response_file import Cells, ResponseFile
 from equate_lib.ingest.responses.students import read_students
 from equate_lib.ingest.responses.unmapped import subtotals
 from equate_lib.ingest.test_map.evidence import Evidence
@@ -30,6 +30,8 @@ from equate_lib.ingest.test_map.item_definitions import define_item
 from equate_lib.ingest.test_map.map_file import TestMap, read_map
 from equate_lib.ingest.test_map.scoring_rules import ScoringRules, read_rules
 from equate_lib.ingest.untaken_forms import without_empty_files
+from equate_lib.models.items import ItemSet
+from equate_lib.readers.cells import natural_order
 from equate_lib.readers.table import fold
 
 
@@ -61,6 +63,9 @@ def ingest(config: TestConfig, locate: Callable[[str], Path]) -> Ingested:
         problems.found += unmatched_names(config, test_map, rules, response_files, described)
         banked = (item for table in tables.values() for item in table["item"])
         problems.found += unlisted_replacements(config, test_map, response_files, banked)
+    for name in filter(config.is_adaptive, response_files.keys() & described.keys()):
+        unused = {key: Cells.of_nobody(x.item) for key, x in described[name].items()}
+        response_files[name].items.update(unused | response_files[name].items)
     tabled = {name: tabled_items(table, config, name) for name, table in tables.items()}
     ruled = {name: rules.on_form(name) for name in config.forms}
     evidence = Evidence(config, response_files, described, tabled, ruled)
@@ -77,7 +82,8 @@ def ingest(config: TestConfig, locate: Callable[[str], Path]) -> Ingested:
                 if read := _read_students(form, evidence, listed=listed):
                     students[name], ids[name] = read
     problems.raise_any()
-    forms = {name: _as_administered(form, students.get(name)) for name, form in forms.items()}
+    bank = forms[config.base].given
+    forms = {name: _as_administered(form, students.get(name), bank) for name, form in forms.items()}
     return Ingested(
         forms if config.as_format_2 else with_pools(forms, config, test_map),
         students,
@@ -122,7 +128,9 @@ def _read_forms(
                     # A string has no header to say which of the map's general rows it holds.
                     only_listed = source.responses.string_column and test_map.lists(rows_of)
                     mapped = test_map.on_form(rows_of, () if only_listed else None)
-                reader = FormReader(config, source.responses, mapped, rules.on_form(name), locate)
+                reader = FormReader(
+                    config, source.responses, mapped, rules.on_form(name), locate, source.delivery
+                )
                 response_files[name] = reader.read()
         if source.parameters:
             with problems.gather():
@@ -137,14 +145,24 @@ def _define_form(name: str, evidence: Evidence, problems: Problems, *, is_pool: 
             form_item = define_item(evidence, name, key)
             form_items[form_item.item.id] = form_item
     versions = {version for item in form_items.values() for version in item.versions or ()}
+    source, is_base = evidence.config.forms[name], name == evidence.config.base
     ordered = tuple(sorted(versions, key=lambda version: (len(version), version)))
+    if source.delivery == "multistage":
+        ordered = tuple(sorted(versions, key=natural_order))
+    elif source.delivery == "adaptive" and versions:
+        problems.add(f"Form {name} is adaptive, so it has no versions. Clear them in the map.")
+        form_items = {id: replace(x, versions=None) for id, x in form_items.items()}
+        ordered = ()
+    needs_no_link = source.delivery == "adaptive" and not (is_base or source.recalibrate)
     return Form(
         name,
         form_items,
         ordered or ("",),
         has_responses=name in evidence.response_files,
         is_pool=is_pool,
-        is_special=bool(evidence.config.forms[name].scored_from),
+        is_special=bool(source.scored_from),
+        delivery=source.delivery,
+        keeps_bank=needs_no_link and bool(source.responses) and not source.scored_from,
     )
 
 
@@ -163,7 +181,8 @@ def _read_students(
             f"{responses.label}: no student is left in the calibration sample. "
             "Check the responses and the rules under sample."
         )
-    if not evidence.config.items and (sums := list(subtotals(form, students, responses))):
+    may_hold_sums = not (evidence.config.items or form.is_adaptive)
+    if may_hold_sums and (sums := list(subtotals(form, students, responses))):
         raise InputError(*sums)
     return students, ids
 
@@ -180,20 +199,17 @@ def _require_a_zero(form: Form, evidence: Evidence) -> None:
         )
 
 
-def _as_administered(form: Form, students: Students | None) -> Form:
+def _as_administered(form: Form, students: Students | None, bank: ItemSet | None) -> Form:
     """Without the items that nobody was presented with, as in a file that holds several forms."""
     if students is None:
         return form
-    columns = zip(students.items, students.answers, strict=True)
-    seen = {id: (answers != Code.NOT_PRESENTED.value).any() for id, answers in columns}
+    seen = students.exposures()
     if not any(form_item.sets_scale and seen[id] for id, form_item in form.entries.items()):
         raise InputError(
             f"Form {form.name} has no operational item with responses. Check the roles in the map."
         )
     # An item of a version that nobody took may still have parameters, and stays in its table.
-    return replace(
-        form,
-        entries={
-            id: e for id, e in form.entries.items() if seen[id] or (form.given and id in form.given)
-        },
-    )
+    kept = {*(form.given.ids if form.given else ()), *filter(seen.get, seen)}
+    if form.is_adaptive and bank is not None:
+        kept.update(bank.ids)
+    return replace(form, entries={id: e for id, e in form.entries.items() if id in kept})

@@ -16,6 +16,18 @@ from equate_lib.tables import Tables
 
 
 @dataclass(frozen=True)
+class PoolShifts:
+    """What an adaptive form's responses say of its banked items, on the bank's scale."""
+
+    ids: tuple[str, ...]
+    drift: Array  # (item,): how much harder each flagged item is than banked; 0 for the others
+    population: Population  # with the flagged items as they were observed
+    nodes: Array
+    shares: Array  # (item, node): its share of the information in the tests taken at that ability
+    groups: Mapping[tuple[str, str], list[str]]  # by kind and name, as in pool_drift.csv
+
+
+@dataclass(frozen=True)
 class Screening:
     # Each form's, pointing the same way as the base's; a pre-equated form has its target's.
     calibrations: Mapping[str, SeparateCalibration]
@@ -23,6 +35,7 @@ class Screening:
     used: Mapping[str, tuple[str, ...]]
     official: str
     tables: Tables
+    pools: Mapping[str, PoolShifts] = field(default_factory=dict)
 
     def group_is_known(self, test: Test, name: str) -> bool:
         """Whether the form's population was estimated, or is N(0, 1) as the config states.

@@ -50,6 +50,9 @@ def _link_forms(method: str, chain: Chain) -> Solution:
         target = test.config.link_target(name)
         if name == base or name in solution.reasons:
             continue
+        if form.keeps_bank:
+            solution.forms[name] = LinkedForm.base(chain.calibrations[name])
+            continue
         if target in solution.reasons:
             solution.reasons[name] = solution.reasons[target]
             continue
@@ -69,6 +72,12 @@ def _link_forms(method: str, chain: Chain) -> Solution:
             continue
         if test.config.linking.anchor_values == "bank":
             linked = with_banked_anchors(linked, banked, list(chain.anchors[name]))
+        if form.is_adaptive and method != "pre_equated":
+            # An estimate that the data do not support scores nobody.
+            unsupported = [id for id in linked.remedies if id in banked.estimates.items]
+            linked = replace(
+                with_banked_anchors(linked, banked, unsupported), freed_anchors=linked.freed_anchors
+            )
         solution.forms[name] = linked
     return solution
 

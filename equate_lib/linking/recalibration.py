@@ -30,12 +30,12 @@ def link_by_fixed_anchors(
 ) -> LinkedForm:
     """With the anchors at their `upstream` values. The fit is added to `runs` even if it fails."""
     test = chain.test
-    require_responses(test, name)
+    require_refit(test, name)
     entries = [entry for entry in test.forms[name].entries.values() if entry.sets_scale]
     anchors = upstream.estimates.select(chain.anchors[name])
     found = fixed_anchor(
         [entry.item for entry in entries],
-        test.sample(name, entries),
+        test.sample(name, entries).dense(),
         fit_options(test, name),
         anchors.items,
         chain.calibrations[name],
@@ -83,12 +83,12 @@ def _rough_links(chain: Chain) -> tuple[dict[str, Link], dict[str, str]]:
     """A link to the base for each form that can join a concurrent fit; a reason for the others."""
     test, config = chain.test, chain.test.config
     links, reasons = {config.base: Link()}, dict[str, str]()
-    require_responses_once = cache(partial(require_responses, test))
+    require_refit_once = cache(partial(require_refit, test))
     for name in test.linked_forms:
         target, anchors = config.link_target(name), chain.anchors[name]
         try:
             for form in config.path_to_base(name):
-                require_responses_once(form)
+                require_refit_once(form)
             if target not in links:
                 raise NotApplicable(reasons[target])
             if test.forms[target].entries.keys().isdisjoint(anchors):
@@ -105,7 +105,7 @@ def _group(chain: Chain, name: str, keys: Mapping[str, ItemKey], rough: Link) ->
     test, separate = chain.test, chain.calibrations[name]
     return Group(
         separate.estimates.items.select(list(keys)).items,
-        test.sample(name, [test.forms[name].entries[id] for id in keys]),
+        test.sample(name, [test.forms[name].entries[id] for id in keys]).dense(),
         keys,
         separate,
         rough,
@@ -118,8 +118,15 @@ def require_responses(test: Test, name: str) -> None:
         raise NotApplicable(f"form {name} has no responses")
     if test.students[name].in_sample.sum() < fewest_to_estimate(test):
         raise NotApplicable(f"form {name} has too few students")
-    if rare := rarely_seen(test, name):
+    if not test.forms[name].is_adaptive and (rare := rarely_seen(test, name)):
         raise NotApplicable(f"too few students of form {name} saw {listing(rare)}")
+
+
+def require_refit(test: Test, name: str) -> None:
+    """A fit beside other groups or around anchors has no guard for a pool's thinly seen items."""
+    if test.forms[name].is_adaptive:
+        raise NotApplicable(f"form {name} is adaptive")
+    require_responses(test, name)
 
 
 def _unconverged(found: Fit) -> str:

@@ -43,7 +43,7 @@ def link_tables(test: Test, screening: Screening, links: Links) -> Tables:
         "calibration": pd.DataFrame(runs),
         "parameters": _parameters(test, separate, links),
         "remedies": _remedies(test, screening, links),
-        "linking": pd.DataFrame(constants),
+        "linking": pd.DataFrame(constants + _kept(test, screening)),
         "not_applicable": pd.DataFrame(not_applicable),
         "populations": stacked(densities),
     }
@@ -59,6 +59,19 @@ def _linked(test: Test, links: Links) -> list[tuple[str, str]]:
     ]
 
 
+def _kept(test: Test, screening: Screening) -> list[dict[str, Any]]:
+    """An adaptive form that keeps the bank's parameters is on its scale from the start."""
+    rows = []
+    for name, form in test.forms.items():
+        if form.keeps_bank:
+            group = screening.calibrations[name].population
+            row = {"form": name, "method": "pre_equated", "A": 1.0, "B": 0.0, "official": True}
+            if screening.group_is_known(test, name):
+                row |= {"mean": group.mean, "sd": group.sd}
+            rows.append(row | {"link_to": test.config.base})
+    return rows
+
+
 def _parameters(
     test: Test, separate: Mapping[str, SeparateCalibration], links: Links
 ) -> pd.DataFrame:
@@ -66,7 +79,10 @@ def _parameters(
     # Concurrent calibration alone estimates the base form's items again.
     if any(method == "concurrent" for _, method in linked):
         linked.append((test.config.base, "concurrent"))
-    estimates = {(name, "separate"): x.estimates for name, x in separate.items()}
+    estimates = {
+        (name, "pre_equated" if test.forms[name].keeps_bank else "separate"): x.estimates
+        for name, x in separate.items()
+    }
     for name, method in linked:
         estimates[name, method] = links.solutions[method].forms[name].estimates
     table = stacked(
@@ -94,6 +110,9 @@ def _remedies(test: Test, screening: Screening, links: Links) -> pd.DataFrame:
                 for id, remedy in remedies.items()
                 if id in form.entries and (form.entries[id].counts or not form.pre_equated)
             }
+        if form.is_adaptive and form.name in test.students:
+            exposures = test.students[form.name].exposures()
+            remedies = {id: remedy for id, remedy in remedies.items() if exposures.get(id)}
         rows += [_remedy_row(form.name, id, x) for id, x in remedies.items() if id in form.entries]
     return pd.DataFrame(rows)
 

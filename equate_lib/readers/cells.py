@@ -36,6 +36,15 @@ def is_blank(text: str) -> bool:
     return fold(text) in _BLANKS
 
 
+def code_of(text: str) -> str:
+    """The key by which answers, versions and groups are compared: 1, 01 and 1.0 are one value."""
+    if is_blank(text):
+        return ""
+    # An exponent must have its sign, since 1E2 may be the name of a version or a group.
+    value = number(text) if re.fullmatch(r"[-+−]?[\d.,]+([eE][-+]\d+)?", text.strip()) else None
+    return fold(text) if value is None else f"{value:z.15g}"
+
+
 def unguarded(text: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from taking our text for a formula."""
     return _GUARD_APOSTROPHE.sub("", text)

@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from equate_lib.design import Code, Students, recode, score_table
+from equate_lib.design import Students, recode, score_table
 from equate_lib.equating import Test
 
 
@@ -14,13 +12,12 @@ def shareable_sample(test: Test, name: str) -> Students:
     Their points leave the raw score too, or its mean less the other items' would give them back.
     """
     sample, entries = test.students[name].sample(), test.forms[name].entries
-    seen = np.array([np.count_nonzero(x != Code.NOT_PRESENTED.value) for x in sample.answers])
-    rare = np.flatnonzero((seen > 0) & (seen < test.config.min_cell))
-    if not len(rare):
+    rare = [id for id, n in sample.exposures().items() if 0 < n < test.config.min_cell]
+    if not rare:
         return sample
-    answers, raw = sample.answers.copy(), sample.raw.copy()
-    for row in rare:
-        if (entry := entries.get(sample.items[row])) and entry.counts:
-            raw -= entry.weight * recode(answers[row], score_table(entry, unseen=0))
-    answers[rare] = Code.NOT_PRESENTED
-    return replace(sample, answers=answers, raw=raw.round(6))
+    raw = sample.raw.copy()
+    for id in rare:
+        if (entry := entries.get(id)) and entry.counts:
+            persons, answers = sample.given(id)
+            raw[persons] -= entry.weight * recode(answers, score_table(entry, unseen=0))
+    return replace(sample.without(rare), raw=raw.round(6))

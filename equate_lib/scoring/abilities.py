@@ -5,11 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from equate_lib.arrays import Array
-from equate_lib.calibration.e_step import to_posterior
+from equate_lib.arrays import Array, Integers, Mask
+from equate_lib.calibration.e_step import Expectations, to_posterior
 from equate_lib.calibration.sample import Sample
 from equate_lib.models.items import ItemSet
-from equate_lib.responses import MISSING
 from equate_lib.scales import Population, Quadrature
 
 Estimator = Literal["eap", "ml", "wle"]
@@ -28,8 +27,7 @@ def abilities(
         estimates = eap(sample, items, population)
     else:
         estimates = ml_or_wle(sample, items, population, estimator)
-    responded = sample.responses.categories.max(axis=1) != MISSING
-    return np.where(responded, estimates, np.nan)
+    return np.where(sample.responses.counts_by_person() > 0, estimates, np.nan)
 
 
 def ml_or_wle(
@@ -61,7 +59,11 @@ def search_nodes(items: ItemSet, population: Population) -> Array:
 
 def eap(sample: Sample, items: ItemSet, population: Population) -> Array:
     """(2, person): the mean and SD of the posterior, with `population` as the prior."""
-    peak = items.information(population.place().nodes).sum(axis=0).max() * population.sd**2
+    information = items.information(population.place().nodes)
+    if sample.is_sparse:
+        # No student's items tell more than as many of the pool's best.
+        information = np.sort(information, axis=0)[-sample.responses.counts_by_person().max() :]
+    peak = information.sum(axis=0).max() * population.sd**2
     grid = population.place(Quadrature.standard_normal(min(0.25, 1 / np.sqrt(1 + peak)), 7))
     log_prior = np.log(grid.weights)[:, None]
     powers = np.vander(grid.nodes - population.mean, 3, increasing=True).T
@@ -119,3 +121,15 @@ def marginal_reliability(
     shares = given(grid.nodes) if given else 1
     information = (shares * items.information(grid.nodes)).sum(axis=0)
     return float(grid.weights @ (information / (information + population.sd**-2)))
+
+
+def taken_reliability(
+    items: ItemSet, population: Population, e: Expectations, rows: Mask | Integers
+) -> float:
+    """The same for the tests that were taken. `rows` are those of the items in `e`."""
+    shares = (e.counts[rows].sum(axis=2) / e.students.clip(1e-30)).clip(0, 1)
+
+    def given(theta: Array) -> Array:
+        return np.array([np.interp(theta, e.nodes, share) for share in shares])
+
+    return marginal_reliability(items, population, given)

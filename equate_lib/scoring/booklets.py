@@ -7,11 +7,13 @@ import pandas as pd
 
 from equate_lib.arrays import Array, Integers, Mask
 from equate_lib.calibration.sample import Sample
+from equate_lib.config.scale import ScoringSettings
 from equate_lib.design import Code, Form, Students
 from equate_lib.equating import Test
 from equate_lib.errors import EstimationError
 from equate_lib.linking.linked_forms import LinkedForm
 from equate_lib.models.items import ItemSet
+from equate_lib.scales import Population
 from equate_lib.scoring.abilities import abilities
 from equate_lib.scoring.score_table import partial_csem, partial_theta, score_table
 from equate_lib.scoring.standards import Standards
@@ -46,16 +48,19 @@ class Booklet:
 
 
 def booklets(form: Form, linked: LinkedForm, standards: Standards) -> list[Booklet]:
-    result = []
+    result, ends = [], _path_ends(form, standards)
     for versions, ids in booklet_groups(form):
         items = form.scored_items(ids, linked.estimates.items)
         try:
-            result.append(
-                Booklet(versions, items, score_table(items, linked.population, standards))
-            )
+            table = score_table(items, linked.population, standards, ends)
+            result.append(Booklet(versions, items, table))
         except EstimationError as error:
             raise EstimationError(f"Form {form.name}: {error}") from None
     return result
+
+
+def _path_ends(form: Form, standards: Standards) -> tuple[float, float] | None:
+    return standards.rules.theta_limits if form.delivery == "multistage" else None
 
 
 def enough_items(presented: Mask, min_items: int) -> Mask:
@@ -75,31 +80,30 @@ class Roster:
     students: Students
     complete: list[Integers]
     partial: list[tuple[Integers, Mask]]
+    unplaced: Mask  # (person,): who gets no score for want of items
 
     @classmethod
     def of(cls, form: Form, students: Students, min_items: int) -> "Roster":
+        """Nobody is unplaced on a fixed form that has no raw score."""
+        if form.is_adaptive:
+            return cls(students, [], [], students.lengths(form) < max(min_items, 1))
+        unplaced = np.full(len(students), bool(form.booklets()))
         complete: list[Integers] = []
         partial: list[tuple[Integers, Mask]] = []
         for versions, ids in booklet_groups(form):
             took = np.array([versions == [""] or v in versions for v in form.versions])[
                 students.version
             ]
-            rows, whole = [students.items.index(id) for id in ids], took.copy()
-            for row in rows:
-                whole &= students.answers[row] != Code.NOT_PRESENTED
+            columns, whole = [students.answers_to(id) for id in ids], took.copy()
+            for column in columns:
+                whole &= column != Code.NOT_PRESENTED.value
             some = np.flatnonzero(took & ~whole)
-            presented = students.answers[:, some][rows] != Code.NOT_PRESENTED
+            presented = np.array([column[some] for column in columns]) != Code.NOT_PRESENTED.value
             enough = enough_items(presented, min_items)
             complete.append(np.flatnonzero(whole))
             partial.append((some[enough], presented[:, enough]))
-        return cls(students, complete, partial)
-
-    def too_few_items(self) -> Mask:
-        """(person,): who gets no score for want of items. Nobody, if the form has no raw score."""
-        result = np.full(len(self.students), bool(self.complete))
-        for whole, (some, _) in zip(self.complete, self.partial, strict=True):
-            result[whole] = result[some] = False
-        return result
+            unplaced[whole] = unplaced[some[enough]] = False
+        return cls(students, complete, partial, unplaced)
 
     def share_with_every_item(self) -> float:
         """Of the students who get a score. NaN if none does."""
@@ -133,12 +137,17 @@ class Roster:
         return result
 
 
+def prior_of(linked: LinkedForm, rules: ScoringSettings) -> Population:
+    return Population(*rules.prior) if rules.prior else linked.population
+
+
 def pattern_abilities(test: Test, form: Form, linked: LinkedForm) -> Array:
     """(2, person), from the operational items. External anchors count in no score."""
+    rules = test.config.scoring
     entries = [e for e in form.entries.values() if e.role in ("operational", "anchor")]
     items = linked.estimates.items.select([entry.item.id for entry in entries])
     sample = Sample.of(test.students[form.name].categories(entries), items.layout, test.threads)
-    return abilities(sample, items, linked.population, test.config.scoring.ability)
+    return abilities(sample, items, prior_of(linked, rules), rules.ability)
 
 
 def student_records(

@@ -40,6 +40,8 @@ def anchor_design(test: Test, used: Sequence[str], new: Side, base: Form) -> Anc
     form, base_side = new[0], (base, base.first_booklet())
     if not (base.first_booklet() and base.has_responses and form.has_responses):
         return None
+    if form.is_tailored or base.is_tailored:
+        return None  # Those who took one path were chosen by their scores.
     anchors, internal = _anchor_test(used, new, base_side)
     new_scale, base_scale = _raw_scale(*new), _raw_scale(*base_side)
     too_fine = max(new_scale.step_count, base_scale.step_count) > MOST_CLASSICAL_SCORES
@@ -111,16 +113,16 @@ def _frequencies(
     """(total, anchor score) counts of the sampled students who were given exactly these items."""
     sample = test.students[form.name].sample()
     complete = np.ones(len(sample), bool)
-    for id, answers in zip(sample.items, sample.answers, strict=True):
+    for id in sample.items:
         if id in anchors or (id in form.entries and form.entries[id].counts):
-            complete &= (answers != MISSING) == (id in ids or id in anchors)
+            complete &= (sample.answers_to(id) != MISSING) == (id in ids or id in anchors)
     entries = [form.entries[id] for id in anchors]
     lowest, highest = (
         np.array([f(e.item.points or [0]) for e in entries], int) for f in (min, max)
     )
     anchor = np.zeros(len(sample), int)
     for weight, low, scores in zip(
-        weights, lowest, sample.scores(entries).categories.T, strict=True
+        weights, lowest, sample.scores(entries).dense().categories.T, strict=True
     ):
         anchor += weight * (scores - low)
     shape = (scale.step_count, int(weights @ (highest - lowest)) + 1)

@@ -1,24 +1,19 @@
 """One form's score tables, cuts and curves."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array, Integers, ratio
-from equate_lib.design import Form
+from equate_lib.arrays import Array
 from equate_lib.equating import Test
 from equate_lib.linking.linked_forms import LinkedForm, Links, Screening
 from equate_lib.scales import Population
-from equate_lib.scoring.booklets import Booklet, booklets
-from equate_lib.scoring.classification import decision_quality
-from equate_lib.scoring.impact import level_counts, level_numbers, percent_reaching
-from equate_lib.scoring.records import Scores, score_students
-from equate_lib.scoring.score_table import table_csem
+from equate_lib.scoring.booklets import Booklet
+from equate_lib.scoring.form_precision import FormPrecision
+from equate_lib.scoring.impact import level_counts, percent_reaching
+from equate_lib.scoring.routes import Routes
+from equate_lib.scoring.scored_form import ScoredForm
 from equate_lib.scoring.scoring_parameters import scoring_parameters
 from equate_lib.scoring.standards import Standards
-from equate_lib.scoring.tests_taken import MOSTLY_COMPLETE, TakenPrecision
 from equate_lib.tables import Tables, stacked
 
 
@@ -36,28 +31,6 @@ def gets_a_table(test: Test, name: str) -> bool:
     return not is_bank or len(test.forms) == 1
 
 
-@dataclass(frozen=True)
-class ScoredForm:
-    form: Form
-    linked: LinkedForm
-    booklets: list[Booklet]
-    scores: Scores | None  # None without students
-
-    @classmethod
-    def of(cls, test: Test, name: str, linked: LinkedForm, standards: Standards) -> "ScoredForm":
-        form = test.forms[name]
-        tables, scores = booklets(form, linked, standards), None
-        if name in test.students:
-            scores = score_students(test, form, linked, tables, standards)
-        return cls(form, linked, tables, scores)
-
-    def levels(self, standards: Standards) -> Integers | None:
-        """Each student's `level_numbers`; None without students, cuts or a raw score."""
-        if self.scores and self.booklets and standards.cuts:
-            return level_numbers(self.scores.theta, standards)
-        return None
-
-
 def form_tables(
     test: Test,
     scored: ScoredForm,
@@ -67,102 +40,81 @@ def form_tables(
 ) -> Tables:
     """`group` is the form's population, unless that is only assumed."""
     name, tables, fewest = scored.form.name, dict[str, pd.DataFrame](), test.config.min_cell
-    taken = _precision_of_students(scored, standards, fewest)
+    precision = FormPrecision(test, scored, standards, group)
     if scored.scores:
         tables["abilities"] = _distribution(scored.scores.ability, plot_theta, fewest)
     if gets_a_table(test, name):
-        published = [x.table.drop(columns=["theta_csem", "own_theta"]) for x in scored.booklets]
-        tables["score_table"] = _by_version(scored.booklets, published)
+        tables["score_table"] = stacked(
+            by_version(x, x.table.drop(columns=["theta_csem", "own_theta"]))
+            for x in scored.booklets
+        )
         tables["scoring_parameters"] = scoring_parameters(scored.form, scored.linked, test.config.D)
-    if scored.booklets:
-        tables["curves"] = _curves(scored, taken, plot_theta, standards)
+    if scored.gives_scores:
+        tables["curves"] = _curves(precision, plot_theta)
+    if routes := precision.routes:
+        tables["routing"] = routes.table
+        if not precision.by_pattern:
+            tables["route_precision"] = _route_precision(routes, plot_theta, standards)
     if standards.cuts:
         reaching, n = np.full(len(standards.cuts), np.nan), np.nan
         if (levels := scored.levels(standards)) is not None:
             counts = level_counts(levels, standards)
             reaching[:] = percent_reaching(counts, fewest)
             n = counts.sum() if counts.sum() >= fewest else np.nan
-        cuts = [
-            _cuts(booklet, group, taken, standards).assign(percent_at_or_above=reaching, n=n)
-            for booklet in scored.booklets
-        ]
-        tables["cuts"] = _by_version(scored.booklets, cuts)
+        tables["cuts"] = stacked(
+            by_version(x, _cuts(x, precision).assign(percent_at_or_above=reaching, n=n))
+            for x in scored.booklets_or_pool
+        )
     return tables
 
 
-def _precision_of_students(
-    scored: ScoredForm, standards: Standards, fewest: int
-) -> TakenPrecision | None:
-    """Where the table's precision is not that of their scores."""
-    scores = scored.scores
-    if not scores or np.isfinite(scores.theta).sum() < fewest:
-        return None
-    if standards.by_pattern or scores.roster.share_with_every_item() < MOSTLY_COMPLETE:
-        return TakenPrecision.of(scores.theta, scores.csem, fewest)
-    return None
+def by_version(booklet: Booklet | None, table: pd.DataFrame) -> pd.DataFrame:
+    """A booklet's table, once for every version that has the booklet."""
+    versions = booklet.versions if booklet else [""]
+    return stacked(table.assign(version=version.upper()) for version in versions)
 
 
-def _by_version(scored: Sequence[Booklet], tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Each booklet's table, once for every version that has the booklet."""
-    return stacked(
-        table.assign(version=version.upper())
-        for booklet, table in zip(scored, tables, strict=True)
-        for version in booklet.versions
-    )
-
-
-def _cuts(
-    booklet: Booklet,
-    group: Population | None,
-    taken: TakenPrecision | None,
-    standards: Standards,
-) -> pd.DataFrame:
-    theta = standards.theta_cuts
-    quality = np.full((2, len(theta)), np.nan)
-    if group and taken:
-        quality = taken.decision_quality(group, theta)
-    elif group and not standards.by_pattern:
-        levels = standards.level_numbers(booklet.table["theta"].to_numpy())
-        quality = decision_quality(booklet.items, group, levels, theta)
+def _cuts(booklet: Booklet | None, precision: FormPrecision) -> pd.DataFrame:
+    standards = precision.standards
+    theta, (accuracy, consistency) = standards.theta_cuts, precision.quality(booklet)
     return pd.DataFrame(
         {
             "level": list(standards.cuts),
             "scale_cut": list(standards.cuts.values()) if standards.scale else np.nan,
             "theta_cut": theta,
-            "raw_cut": booklet.raw_cuts(standards),
-            "max_raw": booklet.table["raw"].max(),
-            "csem": standards.reported_csem(theta, _csem(booklet, taken, theta, standards)),
-            "accuracy": quality[0],
-            "consistency": quality[1],
+            "raw_cut": booklet.raw_cuts(standards) if booklet else np.nan,
+            "max_raw": booklet.table["raw"].max() if booklet else np.nan,
+            "csem": standards.reported_csem(theta, precision.csem(booklet, theta)),
+            "accuracy": accuracy,
+            "consistency": consistency,
         }
     )
 
 
-def _csem(
-    booklet: Booklet, taken: TakenPrecision | None, theta: Array, standards: Standards
-) -> Array:
-    if taken:
-        return taken.csem_at(theta)
-    if standards.by_pattern:
-        return ratio(1, np.sqrt(booklet.items.information(theta).sum(axis=0)))
-    return table_csem(booklet.items, booklet.table, theta, standards)
-
-
-def _curves(
-    scored: ScoredForm, taken: TakenPrecision | None, theta: Array, standards: Standards
-) -> pd.DataFrame:
-    booklet, scores = scored.booklets[0], scored.scores
-    is_partial = taken and scores and scores.roster.share_with_every_item() < MOSTLY_COMPLETE
-    csem = _csem(booklet, taken, theta, standards)
+def _curves(precision: FormPrecision, theta: Array) -> pd.DataFrame:
+    booklet = precision.scored.booklets_or_pool[0]
+    csem = precision.csem(booklet, theta)
+    true_score = information = np.full(len(theta), np.nan)
+    if booklet:
+        true_score = booklet.items.true_scores(theta)
+    if booklet and not (precision.is_partial or precision.scored.form.is_tailored):
+        information = booklet.items.information(theta).sum(axis=0)
     return pd.DataFrame(
         {
             "theta": theta,
-            "true_score": booklet.items.true_scores(theta),
-            "information": np.nan if is_partial else booklet.items.information(theta).sum(axis=0),
+            "true_score": true_score,
+            "information": information,
             "csem": csem,
-            "reported_csem": standards.reported_csem(theta, csem),
+            "reported_csem": precision.standards.reported_csem(theta, csem),
         }
     )
+
+
+def _route_precision(routes: Routes, plot_theta: Array, standards: Standards) -> pd.DataFrame:
+    theta = np.arange(plot_theta[0], plot_theta[-1] + 0.1, 0.25)
+    bias, csem = routes.precision(theta)
+    reported = standards.reported_csem(theta, csem)
+    return pd.DataFrame({"theta": theta, "bias": bias, "csem": csem, "reported_csem": reported})
 
 
 def _distribution(ability: Array, theta: Array, fewest: int) -> pd.DataFrame:

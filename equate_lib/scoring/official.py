@@ -9,9 +9,10 @@ from equate_lib.arrays import Array
 from equate_lib.equating import Test
 from equate_lib.linking.linked_forms import LinkedForm, Links, Screening
 from equate_lib.results.ledger import Ledger
-from equate_lib.scoring.form_tables import ScoredForm, form_tables, official_forms
+from equate_lib.scoring.form_tables import form_tables, official_forms
 from equate_lib.scoring.impact import impact_table
 from equate_lib.scoring.over_time import History, over_time
+from equate_lib.scoring.scored_form import ScoredForm
 from equate_lib.scoring.sensitivity import sensitivity
 from equate_lib.scoring.standards import stated_standards
 from equate_lib.scoring.summaries.distributions import distribution_tables
@@ -44,8 +45,8 @@ def score_forms(
     tables = over_time(test, tables, history, theta, ledgers, standards)
     tables["sensitivity"] = stacked(
         sensitivity(test, screening, links, forms[name], ledgers.get(name), standards)
-        for name in test.linked_forms
-        if standards.cuts and forms[name].booklets
+        for name in dict.fromkeys([*test.linked_forms, *test.pools])
+        if standards.cuts and forms[name].gives_scores
     )
     tables |= distribution_tables(test, forms, history, standards)
     if ledgers:

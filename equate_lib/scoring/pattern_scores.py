@@ -1,22 +1,22 @@
 """Official scores from the whole pattern of responses, with the rules for its extremes."""
 
 import numpy as np
-import pandas as pd
 
 from equate_lib.arrays import Array, Integers
 from equate_lib.calibration.sample import Sample
 from equate_lib.models.items import ItemSet
-from equate_lib.responses import MISSING, Responses
+from equate_lib.responses import MISSING, AnyResponses
 from equate_lib.scales import Population
 from equate_lib.scoring.abilities import abilities, highest_peak, search_nodes
+from equate_lib.scoring.csem import PERSONS_AT_ONCE
 from equate_lib.scoring.standards import Standards
 
 
-def theta_limits(standards: Standards, table: pd.DataFrame) -> tuple[float, float]:
-    """The lowest and highest obtainable theta."""
+def theta_limits(standards: Standards, otherwise: Array) -> tuple[float, float]:
+    """The lowest and highest obtainable theta: as stated, or LOSS and HOSS, or else these two."""
     if standards.rules.theta_limits:
         return standards.rules.theta_limits
-    lowest, highest = table["theta"].iloc[[0, -1]]
+    lowest, highest = otherwise
     if (scale := standards.scale) and scale.loss is not None:
         lowest = scale.theta(scale.loss)
     if scale and scale.hoss is not None:
@@ -25,7 +25,7 @@ def theta_limits(standards: Standards, table: pd.DataFrame) -> tuple[float, floa
 
 
 def pattern_scores(
-    responses: Responses,
+    responses: AnyResponses,
     items: ItemSet,
     population: Population,
     standards: Standards,
@@ -37,21 +37,34 @@ def pattern_scores(
     A finite estimate beyond the limits stands, though its scale score is held and its error is
     taken at the limit.
     """
-    estimator, categories = standards.rules.ability, responses.categories
-    theta, errors = abilities(
-        Sample.of(responses, items.layout, threads), items, population, estimator
-    )
-    unbounded = np.flatnonzero(np.isnan(theta) & (categories != MISSING).any(axis=1))
-    if len(unbounded) and standards.rules.extreme_patterns == "half_point":
-        theta[unbounded], errors[unbounded] = _half_a_point_inward(
-            categories[unbounded], items, population
-        )
-        unbounded = unbounded[np.isnan(theta[unbounded])]
-    theta[unbounded] = np.where(_fits_the_top_better(categories[unbounded], items), *limits[::-1])
-    if estimator != "eap":
-        for limit, held in zip(limits, (theta <= limits[0], theta >= limits[1]), strict=True):
-            information = (categories[held] != MISSING) @ items.information(np.array([limit]))[:, 0]
-            errors[held] = 1 / np.sqrt(information.clip(1e-12))
+    sample = Sample.of(responses, items.layout, threads)
+    estimates = abilities(sample, items, population, standards.rules.ability)
+    return with_extremes(estimates, responses, items, population, standards, limits)
+
+
+def with_extremes(
+    estimates: Array,
+    responses: AnyResponses,
+    items: ItemSet,
+    population: Population,
+    standards: Standards,
+    limits: tuple[float, float],
+) -> Array:
+    """(2, person) `estimates`, after the rules for those that have no peak or pass the limits."""
+    theta, errors = estimates.copy()
+    unbounded = np.flatnonzero(np.isnan(theta) & (responses.counts_by_person() > 0))
+    for start in range(0, len(unbounded), PERSONS_AT_ONCE):
+        persons = unbounded[start : start + PERSONS_AT_ONCE]
+        categories = responses.take(persons).dense().categories
+        if standards.rules.extreme_patterns == "half_point":
+            theta[persons], errors[persons] = _half_a_point_inward(categories, items, population)
+        at_an_end = np.where(_fits_the_top_better(categories, items), *limits[::-1])
+        theta[persons] = np.where(np.isnan(theta[persons]), at_an_end, theta[persons])
+    held = np.flatnonzero((theta <= limits[0]) | (theta >= limits[1]))
+    if standards.rules.ability != "eap" and len(held):
+        table = items.information(np.array(limits))[..., None] * np.ones(items.layout.width)
+        low, high = Sample.of(responses.take(held), items.layout).per_person([table], np.asarray)
+        errors[held] = 1 / np.sqrt(np.where(theta[held] <= limits[0], low, high).clip(1e-12))
     return np.stack([theta, errors])
 
 

@@ -16,7 +16,14 @@ from equate_lib.design import Form
 from equate_lib.equating import Test
 from equate_lib.linking.linked_forms import LinkedForm
 from equate_lib.results.schema import FORMULA_START
-from equate_lib.scoring.booklets import Booklet, Roster, pattern_abilities, student_records
+from equate_lib.scoring.adaptive_scores import adaptive_scores
+from equate_lib.scoring.booklets import (
+    Booklet,
+    Roster,
+    pattern_abilities,
+    prior_of,
+    student_records,
+)
 from equate_lib.scoring.pattern_scores import pattern_scores, theta_limits
 from equate_lib.scoring.standards import Standards
 from equate_lib.tables import labelled
@@ -36,9 +43,13 @@ def score_students(
 ) -> Scores:
     """Every student of one form. No student's scores depend on who else is scored."""
     roster = Roster.of(form, test.students[form.name], test.config.scoring.min_items)
-    theta, csem = official_theta(test, form, linked, roster, booklets, standards)
-    ability = pattern_abilities(test, form, linked)
-    ability[:, roster.too_few_items()] = np.nan
+    if form.is_adaptive:
+        found = adaptive_scores(test, form, linked, standards)
+        (theta, csem), ability = np.where(roster.unplaced, np.nan, found.official), found.estimates
+    else:
+        theta, csem = official_theta(test, form, linked, roster, booklets, standards)
+        ability = pattern_abilities(test, form, linked)
+    ability[:, roster.unplaced] = np.nan
     records = student_records(test, form, theta, csem, ability, standards)
     return Scores(roster, theta, csem, ability[0], records)
 
@@ -52,15 +63,19 @@ def official_theta(
     standards: Standards,
 ) -> Array:
     """(2, person): the theta behind each score, and its conditional SEM; NaN without a score."""
+    if form.is_adaptive:
+        official = adaptive_scores(test, form, linked, standards).official
+        return np.where(roster.unplaced, np.nan, official)
     if not (standards.by_pattern and booklets):
         theta = roster.theta(booklets, standards)
         return np.stack([theta, roster.csem(booklets, theta, standards)])
     entries = [entry for entry in form.entries.values() if entry.counts]
     items = form.scored_items([entry.item.id for entry in entries], linked.estimates.items)
-    limits = theta_limits(standards, booklets[0].table)
+    limits = theta_limits(standards, booklets[0].table["theta"].to_numpy()[[0, -1]])
     responses = roster.students.categories(entries)
-    found = pattern_scores(responses, items, linked.population, standards, limits, test.threads)
-    found[:, roster.too_few_items()] = np.nan
+    prior = prior_of(linked, standards.rules)
+    found = pattern_scores(responses, items, prior, standards, limits, test.threads)
+    found[:, roster.unplaced] = np.nan
     return found
 
 

@@ -13,11 +13,16 @@ from equate_lib.scoring.summed import RawScale, summed_score_eap
 from equate_lib.scoring.true_score import TestCurve
 
 
-def score_table(items: ItemSet, population: Population, standards: Standards) -> pd.DataFrame:
+def score_table(
+    items: ItemSet,
+    population: Population,
+    standards: Standards,
+    ends: tuple[float, float] | None = None,
+) -> pd.DataFrame:
     """A row for each attainable raw score, checked. `rule` marks those not found directly.
 
     The published table leaves out `theta_csem`, the conditional SEM on theta, and `own_theta`,
-    which a row had before it was put onto a cut.
+    which a row had before it was put onto a cut. `ends` are the thetas of the extreme scores.
     """
     raw = RawScale.of(items.layout).scores
     rule = np.full(len(raw), "", object)
@@ -29,7 +34,7 @@ def score_table(items: ItemSet, population: Population, standards: Standards) ->
         theta, low, high = _inverse_curve(items, raw, standards.rules.extreme_adjustment)
         rule[low], rule[high] = "below chance", "above the curve"
     rule[[0, -1]] = "lowest score", "highest score"
-    theta = _with_extremes(theta, raw, low, high, standards)
+    theta = _with_extremes(theta, raw, low, high, standards, ends)
     if not np.isfinite(theta).all() or (np.diff(theta) < -1e-9).any():
         raise EstimationError(
             "A higher raw score would not always earn at least as high a theta, so no score table "
@@ -44,10 +49,20 @@ def score_table(items: ItemSet, population: Population, standards: Standards) ->
     return pd.DataFrame({"raw": raw, **reported, "rule": rule, **unpublished})
 
 
-def _with_extremes(theta: Array, raw: Array, low: Mask, high: Mask, standards: Standards) -> Array:
+def _with_extremes(
+    theta: Array,
+    raw: Array,
+    low: Mask,
+    high: Mask,
+    standards: Standards,
+    limits: tuple[float, float] | None,
+) -> Array:
     """`low` and `high` are the scores that have no theta of their own."""
     scale, rules, theta = standards.scale, standards.rules, theta.copy()
-    if scale and rules.extreme_scores == "ends":
+    if limits:
+        theta = theta.clip(*limits)
+        theta[low], theta[high] = limits
+    elif scale and rules.extreme_scores == "ends":
         if scale.loss is not None:
             theta[low] = np.minimum(theta[low], scale.theta(scale.loss))
         if scale.hoss is not None:

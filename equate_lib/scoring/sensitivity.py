@@ -7,22 +7,25 @@ import numpy as np
 import pandas as pd
 
 from equate_lib.arrays import Integers
+from equate_lib.calibration.pool import banked_pool
 from equate_lib.design import Form
 from equate_lib.equating import Test
 from equate_lib.errors import EstimationError
 from equate_lib.linking.linked_forms import LinkedForm, Links, Screening
+from equate_lib.models.estimates import Estimates
 from equate_lib.results.ledger import Ledger
 from equate_lib.results.suppression import hidden_cells
 from equate_lib.scoring.booklets import booklets
-from equate_lib.scoring.form_tables import ScoredForm
 from equate_lib.scoring.impact import level_numbers
 from equate_lib.scoring.leave_one_out import furthest_without
 from equate_lib.scoring.records import official_theta
+from equate_lib.scoring.scored_form import ScoredForm
 from equate_lib.scoring.standards import Standards
 from equate_lib.tables import stacked
 
 # Starts the name of a choice that leaves one anchor out.
 WITHOUT = "without "
+AS_OBSERVED = "drift_adjusted"
 
 
 def sensitivity(
@@ -35,10 +38,12 @@ def sensitivity(
 ) -> pd.DataFrame:
     """A row for each choice, version and level. The official choice comes first."""
     form, choices = official.form, dict(_choices(test, screening, links, official.form))
-    without = furthest_without(official.linked, screening.used[form.name], standards.theta_cuts)
-    choices |= {WITHOUT + anchor: linked for anchor, linked in without}
+    if not form.is_adaptive:
+        without = furthest_without(official.linked, screening.used[form.name], standards.theta_cuts)
+        choices |= {WITHOUT + anchor: linked for anchor, linked in without}
+    first = next(iter(choices))
     raw_cuts = [booklet.raw_cuts(standards) for booklet in official.booklets]
-    scored = {links.official: official.booklets}
+    scored = {first: official.booklets}
     for choice, linked in list(choices.items())[1:]:
         with suppress(EstimationError):
             tables = booklets(form, linked, standards)
@@ -50,7 +55,9 @@ def sensitivity(
         roster, is_scored = official.scores.roster, np.isfinite(official.scores.theta)
         levels = {}
         for choice, tables in scored.items():
-            if standards.by_pattern:
+            if choice == first:
+                theta = official.scores.theta
+            elif standards.by_pattern or form.is_adaptive:
                 theta = official_theta(test, form, choices[choice], roster, tables, standards)[0]
             else:
                 theta = roster.theta(tables, standards)
@@ -63,14 +70,14 @@ def sensitivity(
                 "choice": choice,
                 "version": version.upper(),
                 "level": standards.levels,
-                "raw_cut": [np.nan, *booklet.raw_cuts(standards)],
+                "raw_cut": [np.nan, *booklet.raw_cuts(standards)] if booklet else np.nan,
                 **impact.get(choice, {}),
-                "official": choice == links.official,
+                "official": choice == first,
             }
         )
         for choice in scored
-        for booklet in scored[choice]
-        for version in booklet.versions
+        for booklet in scored[choice] or [None]
+        for version in (booklet.versions if booklet else [""])
     )
 
 
@@ -95,12 +102,31 @@ def choices_impact(levels: Mapping[str, Integers], ledger: Ledger) -> dict[str, 
     return columns
 
 
+def _pool_choices(
+    test: Test, screening: Screening, links: Links, form: Form
+) -> Iterator[tuple[str, LinkedForm]]:
+    """The bank as it stands, if that is not official, and with its flagged items as observed."""
+    bank, group = banked_pool(test, form.name).estimates, links.forms[form.name].population
+    if form.name in test.linked_forms and links.official != "pre_equated":
+        yield "pre_equated", LinkedForm(bank, group)
+    if (pool := screening.pools.get(form.name)) and pool.drift.any():
+        drift = np.zeros(len(bank.items))
+        drift[bank.items.layout.rows(pool.ids)] = pool.drift
+        yield AS_OBSERVED, LinkedForm(Estimates.exact(bank.items.shifted(drift)), group)
+
+
 def _choices(
     test: Test, screening: Screening, links: Links, form: Form
 ) -> Iterator[tuple[str, LinkedForm]]:
-    for method in sorted(links.solutions, key=lambda method: method != links.official):
-        if linked := links.solutions[method].forms.get(form.name):
-            yield method, linked
+    if form.name not in test.linked_forms:
+        yield "pre_equated", links.forms[form.name]
+    else:
+        for method in sorted(links.solutions, key=lambda method: method != links.official):
+            if linked := links.solutions[method].forms.get(form.name):
+                yield method, linked
+    if form.is_adaptive:
+        yield from _pool_choices(test, screening, links, form)
+        return
     if links.all_anchors and (linked := links.all_anchors.forms.get(form.name)):
         yield "all_anchors", linked
     bank = screening.calibrations[test.config.base].estimates

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from equate_lib.arrays import Array, ratio
+from equate_lib.arrays import Array, Integers, ratio
+from equate_lib.calibration.e_step import chunk_posteriors
+from equate_lib.calibration.sample import Sample
+from equate_lib.models.items import ItemSet
 from equate_lib.scales import Population, Quadrature
 from equate_lib.scoring.classification import quality_of
 
@@ -48,3 +51,24 @@ class TakenPrecision:
         csem = np.interp(grid.nodes, grid.nodes[known], csem[known])
         reaches = special.ndtr((grid.nodes - theta_cuts[:, None]) / csem)
         return quality_of(reaches, grid, theta_cuts)
+
+
+def observed_quality(
+    sample: Sample, items: ItemSet, population: Population, levels: Integers, theta_cuts: Array
+) -> Array:
+    """(2, cut) accuracy and consistency, whatever rule chose the items. `levels` is (person,).
+
+    By Bayes' rule, the chance of reaching a cut at an ability is the share of the students'
+    posteriors there that belongs to those who reached it.
+    """
+    grid = population.place(Quadrature.standard_normal(0.1, 5))
+    by_level = np.zeros((len(theta_cuts) + 1, len(grid.nodes)))
+    for persons, posterior in chunk_posteriors(sample, items, grid):
+        by_level += (levels[persons] == np.arange(len(by_level))[:, None]) @ posterior.T
+    students = by_level.sum(axis=0)
+    reaches = by_level[::-1].cumsum(axis=0)[-2::-1] / students
+    # Between the nodes the chance is nearly straight, and a cut may lie anywhere there.
+    fine = np.linspace(grid.nodes[0], grid.nodes[-1], 1001)
+    weights = np.interp(fine, grid.nodes, students)
+    reaches = np.array([np.interp(fine, grid.nodes, of_cut) for of_cut in reaches])
+    return quality_of(reaches, Quadrature(fine, weights / weights.sum()), theta_cuts)

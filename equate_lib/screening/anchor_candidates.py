@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from equate_lib.config.schema import TestConfig
 from equate_lib.design import ANCHOR_ROLES, Form
 from equate_lib.errors import InputError, Problems, listing
+from equate_lib.models.items import ItemSet
 from equate_lib.readers.item_ids import near_pairs
 from equate_lib.readers.table import fold
 
@@ -13,7 +14,16 @@ def offered_anchors(config: TestConfig, forms: Mapping[str, Form]) -> dict[str, 
     """For each form that needs a link. Raises an InputError with every fault in the design."""
     problems = Problems()
     offered: dict[str, list[str]] = {}
+    pooled: dict[str, list[str]] = {}
     for name, form in forms.items():
+        bank = forms[config.base].given
+        if form.is_adaptive and not form.pre_equated and bank is not None:
+            with problems.gather():
+                pooled[name] = _pooled(form, bank, config)
+                if name != config.base and not form.keeps_bank:
+                    offered[name] = pooled[name]
+                problems.found += _unlike(form, forms[config.base], pooled[name], "the bank")
+            continue
         if name == config.base:
             continue
         target = forms[config.link_target(name)]
@@ -43,9 +53,21 @@ def offered_anchors(config: TestConfig, forms: Mapping[str, Form]) -> dict[str, 
                 f"{key} lists {listing(unknown)}, which no new form has. Correct the ids{likely}."
             )
     if not problems.found:
-        problems.found += _faulty_decisions(config, offered)
+        problems.found += _faulty_decisions(config, offered | pooled)
     problems.raise_any()
     return offered
+
+
+def _pooled(form: Form, bank: ItemSet, config: TestConfig) -> list[str]:
+    ids = [id for id, entry in form.entries.items() if entry.sets_scale]
+    if lacking := [id for id in ids if id not in bank]:
+        source = config.forms[config.base].parameters
+        raise InputError(
+            f"Form {form.name} is adaptive, but {source.file if source else 'the bank'} has no "
+            f"parameters for {listing(lacking)}. Add them there, or give the items the role "
+            "field_test or unscored in a test map."
+        )
+    return ids
 
 
 def _banked(form: Form, available: set[str], where: str) -> list[str]:

@@ -21,6 +21,7 @@ from equate_lib.responses import MISSING
 from equate_lib.results.answers import shareable_sample
 from equate_lib.screening.anchor_set import check_set, describe_set
 from equate_lib.screening.parameter_drift import parameter_drift, with_parameter_drift
+from equate_lib.screening.pool_drift import screen_pool
 from equate_lib.screening.preconditions import official_method, require_linkable
 from equate_lib.screening.purification import Policy, purify
 from equate_lib.screening.screens import Limits, Screens
@@ -35,6 +36,8 @@ def screen_anchors(test: Test, separate: Mapping[str, SeparateCalibration]) -> S
     sound: dict[str, tuple[str, ...]] = {}
     for name in list(test.forms)[1:]:
         target = test.config.link_target(name)
+        if test.forms[name].keeps_bank:
+            continue
         if name not in offered:
             base, source = calibrations[test.config.base], calibrations[target]
             banked = {id: x for id, x in base.remedies.items() if id not in source.estimates.items}
@@ -52,9 +55,19 @@ def screen_anchors(test: Test, separate: Mapping[str, SeparateCalibration]) -> S
         name: parameter_drift(test, name, calibrations[name])
         for name, form in test.forms.items()
         if form.has_responses and (form.given is not None or form.is_special)
+        if not form.is_adaptive
     }
     used, parts = {}, [{"parameter_drift": labelled(x, form=name)} for name, x in drift.items()]
-    for name in sound:
+    pools = {}
+    for name in test.pools:
+        shifts, tables = screen_pool(test, name, calibrations[name])
+        pools |= {name: shifts} if shifts else {}
+        parts.append({key: labelled(frame, form=name) for key, frame in tables.items()})
+        if name in sound:
+            stable = set(tables["anchors"]["item"][tables["anchors"]["used"]])
+            used[name] = tuple(id for id in sound[name] if id in stable)
+            _require_an_anchor(test, name, offered[name], used[name])
+    for name in (name for name in sound if name not in test.pools):
         try:
             used[name], tables = _screen_form(chain, name, official)
         except NotApplicable as error:
@@ -63,7 +76,7 @@ def screen_anchors(test: Test, separate: Mapping[str, SeparateCalibration]) -> S
         if name in drift:
             tables["anchors"] = with_parameter_drift(tables["anchors"], drift[name])
         parts.append({key: labelled(frame, form=name) for key, frame in tables.items()})
-    return Screening(calibrations, sound, used, official, gathered(parts))
+    return Screening(calibrations, sound, used, official, gathered(parts), pools)
 
 
 def _unusable(
@@ -77,7 +90,8 @@ def _unusable(
         if id in calibrations[form].remedies
     ]
     others = set(offered) - {id for id, _, _ in remedies}
-    if len(others) < max(test.config.anchors.min_kept, len(offered) / 2):
+    is_short = len(others) < max(test.config.anchors.min_kept, len(offered) / 2)
+    if is_short and not test.forms[name].is_adaptive:
         remedies = [(id, remedy, form) for id, remedy, form in remedies if remedy.kind != "thin"]
     return {id: f"{remedy} (form {form})" for id, remedy, form in remedies}
 
@@ -159,10 +173,10 @@ def _p_values(test: Test, name: str, ids: Sequence[str]) -> Array | None:
     """(2, anchor): the mean as a share of the points, on the form's target and on the form."""
     result = np.full((2, len(ids)), np.nan)
     for side, form in zip(result, (test.config.link_target(name), name), strict=True):
-        if form not in test.students:
+        if form not in test.students or test.forms[form].is_tailored:
             return None
         entries = [e for id in ids if (e := test.forms[form].entries.get(id)) and e.item.points]
-        scores = shareable_sample(test, form).scores(entries)
+        scores = shareable_sample(test, form).scores(entries).dense()
         for entry, column in zip(entries, scores.categories.T, strict=True):
             given, points = column[column != MISSING], entry.item.points or ()
             mean = ratio(given.sum(), len(given))

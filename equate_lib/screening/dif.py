@@ -5,7 +5,7 @@ from those. A stratum is a matching score within a booklet, a set of matching it
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc, ndtri
 
 from equate_lib.arrays import Array, Integers, Mask, ratio
-from equate_lib.responses import MISSING, Responses
+from equate_lib.responses import MISSING, Responses, SparseResponses
 from equate_lib.screening.dif_logistic import logistic_dif
 
 COLUMNS = (
@@ -69,7 +69,8 @@ def dif_table(
         return pd.DataFrame(columns=list(COLUMNS))
 
     def compare(kept: Mask, codes: Sequence[int]) -> dict[int, Columns]:
-        return _compare(scores, maxima, kept, group, [reference, *codes], rules)
+        batches = _count(scores, maxima, kept, group, [reference, *codes])
+        return _compare(batches, len(maxima), codes, rules)
 
     results = compare(matching, focals)
     dropped: dict[tuple[int, ...], list[int]] = defaultdict(list)
@@ -83,25 +84,53 @@ def dif_table(
         for focal, columns in compare(matching & ~flagged, codes).items():
             results[focal] = columns | {"purified": ~flagged | (len(items) > 1)}
 
-    labels = {"item": scores.items * len(focals), "focal": np.repeat(focals, len(maxima))}
+    return _table(scores.items, focals, results)
+
+
+def dif_on_ability(
+    scores: SparseResponses,
+    maxima: Integers,
+    strata: Integers,
+    group: Integers,
+    focals: Sequence[int],
+    rules: DifRules,
+) -> pd.DataFrame:
+    """The same among students matched on their `strata` of ability, against group 0.
+
+    It is not purified, since a student meets few of the items that another's ability rests on.
+    """
+    width, groups = int(strata.max()) + 1, max(focals) + 1
+    cell = np.where(group < 0, groups, group).astype(np.intp) * width + strata
+    cells = (groups + 1) * width
+
+    def tally(item: int, categories: int) -> Integers:
+        persons, column = scores.columns[item]
+        index = column.astype(np.intp) * cells + cell[persons]
+        counts = np.bincount(index, minlength=categories * cells)
+        return counts.reshape(categories, -1, 1, width).swapaxes(0, 1)[[0, *focals]]
+
+    results = _compare(_batches(tally, maxima, cells), len(maxima), focals, rules)
+    unpurified = {"purified": np.zeros(len(maxima), bool)}
+    return _table(scores.items, focals, {x: results[x] | unpurified for x in focals})
+
+
+def _table(
+    items: tuple[str, ...], focals: Sequence[int], results: dict[int, Columns]
+) -> pd.DataFrame:
+    labels = {"item": items * len(focals), "focal": np.repeat(focals, len(items))}
     values = {name: np.concatenate([results[f][name] for f in focals]) for name in COLUMNS[2:]}
     return pd.DataFrame(labels | values)
 
 
 def _compare(
-    scores: Responses,
-    maxima: Integers,
-    matching: Mask,
-    group: Integers,
-    codes: Sequence[int],
-    rules: DifRules,
+    batches: Iterator[tuple[Integers, Array]], n_items: int, focals: Sequence[int], rules: DifRules
 ) -> dict[int, Columns]:
-    """One pass: for each code after the first, its columns against the first, shape (item,)."""
-    results: dict[int, Columns] = {code: {} for code in codes[1:]}
-    for items, counts in _count(scores, maxima, matching, group, codes):
-        for code, focal in zip(codes[1:], counts[1:], strict=True):
+    """One pass: each focal group's columns against the reference group, shape (item,)."""
+    results: dict[int, Columns] = {code: {} for code in focals}
+    for items, counts in batches:
+        for code, focal in zip(focals, counts[1:], strict=True):
             for name, values in _statistics(counts[0], focal, rules).items():
-                results[code].setdefault(name, np.empty(len(maxima), values.dtype))[items] = values
+                results[code].setdefault(name, np.empty(n_items, values.dtype))[items] = values
     return results
 
 
@@ -153,6 +182,12 @@ def _count(
         counts = np.bincount(index, minlength=categories * cells)
         return counts.reshape(categories, -1, booklets, width).swapaxes(0, 1)[:-1]
 
+    return _batches(tally, maxima, cells)
+
+
+def _batches(
+    tally: Callable[[int, int], Integers], maxima: Integers, cells: int
+) -> Iterator[tuple[Integers, Array]]:
     for maximum in np.unique(maxima):
         items, categories = np.flatnonzero(maxima == maximum), max(int(maximum), 1) + 1
         size = max(1, BATCH_CELLS // (categories * cells))

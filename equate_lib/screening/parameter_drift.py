@@ -38,7 +38,7 @@ def parameter_drift(test: Test, name: str, calibration: SeparateCalibration) -> 
     held = calibration.estimates.items if form.is_special else form.given or ()
     entries = [e for id, e in form.entries.items() if e.sets_scale and id in held]
     responses = test.sample(name, entries)
-    n = pd.Series((responses.categories >= 0).sum(axis=0), responses.items)
+    n = pd.Series(responses.counts_by_item(), responses.items)
     n = n[n >= max(FEWEST_RESPONSES, test.config.min_cell)]
     if len(n) < FEWEST_TO_SCREEN:
         return pd.DataFrame()
@@ -46,8 +46,11 @@ def parameter_drift(test: Test, name: str, calibration: SeparateCalibration) -> 
     sample = Sample.of(responses.select(given.items.ids), given.items.layout, test.threads)
     shifts, population, expectations = _fit_shifts(sample, given.items, calibration)
 
-    variances = _sampling_variances(given.items.shifted(shifts), expectations, population)
-    variances += _table_variances(given, population, shifts, variances, n.to_numpy())
+    variances = sampling_variances(given.items.shifted(shifts), expectations, population)
+    if given.errors.known:
+        variances += stated_variances(given, population)
+    else:
+        variances += implied_variances(shifts, variances, n.to_numpy())
     change, p = np.abs(shifts) / population.sd, special.chdtrc(1, shifts**2 / variances)
     return pd.DataFrame(
         {
@@ -71,9 +74,7 @@ def _fit_shifts(
     for _ in range(MOST_CYCLES):
         moved = items.shifted(shifts)
         e = e_step(sample, moved, population.place(Quadrature.standard_normal(0.2, 5)), np.float32)
-        gradient = -(e.counts * moved.dlog_dtheta(e.nodes)).sum(axis=(1, 2))
-        steps = ratio(gradient, _information(moved, e).sum(axis=1))
-        improved = shifts + np.nan_to_num(steps).clip(-population.sd / 2, population.sd / 2)
+        improved = shifts + scoring_steps(moved, e, population)
         centre, students = float(np.median(improved)), e.population()
         # A handful of students can look all alike, and the grid would then shrink to a point.
         sd = max(students.sd, calibration.population.sd / 2)
@@ -84,29 +85,37 @@ def _fit_shifts(
     return shifts, population, e
 
 
-def _information(items: ItemSet, e: Expectations) -> Array:
+def scoring_steps(items: ItemSet, e: Expectations, population: Population) -> Array:
+    """(item,): one step of Fisher scoring in each item's shift, on the expected counts."""
+    gradient = -(e.counts * items.dlog_dtheta(e.nodes)).sum(axis=(1, 2))
+    steps = ratio(gradient, shift_information(items, e).sum(axis=1))
+    return np.nan_to_num(steps).clip(-population.sd / 2, population.sd / 2)
+
+
+def shift_information(items: ItemSet, e: Expectations) -> Array:
     """(item, node): about an item's shift, from the students at each node."""
     information: Array = e.counts.sum(axis=2) * items.information(e.nodes)
     return information
 
 
-def _sampling_variances(items: ItemSet, e: Expectations, population: Population) -> Array:
+def sampling_variances(items: ItemSet, e: Expectations, population: Population) -> Array:
     """An item tells less about its shift by the share that it has in placing the students."""
-    information = _information(items, e)
+    information = shift_information(items, e)
     about_theta = information.sum(axis=0) / e.students.clip(1e-9) + population.sd**-2
     own_share = (items.information(e.nodes) / about_theta).clip(0, 0.9)
     variances: Array = 1 / (information * (1 - own_share)).sum(axis=1).clip(1e-9)
     return variances
 
 
-def _table_variances(
-    given: Estimates, population: Population, shifts: Array, sampling: Array, n: Array
-) -> Array:
-    """Of the given difficulties. Without errors, the scatter shows how many students they had."""
-    if given.errors.known:
-        gaps = Gaps.of(Anchors(given.items, given.items), Link(), population)
-        errors = gaps.shift_derivatives(given.items, gaps.theta) @ given.errors
-        return np.square(errors.standard_errors())
+def stated_variances(given: Estimates, population: Population) -> Array:
+    """(item,): of the given difficulties, from their table's errors."""
+    gaps = Gaps.of(Anchors(given.items, given.items), Link(), population)
+    errors = gaps.shift_derivatives(given.items, gaps.theta) @ given.errors
+    return np.square(errors.standard_errors())
+
+
+def implied_variances(shifts: Array, sampling: Array, n: Array) -> Array:
+    """The same for a table without errors. The scatter shows how many students it had."""
     per_student = n * sampling
     one_over_students = np.median((shifts**2 / MEDIAN_SQUARE - sampling) / per_student)
     variances: Array = per_student * np.clip(one_over_students, 0, 1 / FEWEST_BEHIND_A_TABLE)

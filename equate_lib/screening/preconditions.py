@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
 from equate_lib.calibration.forms import given_calibration, require_calibratable
@@ -13,7 +14,7 @@ from equate_lib.linking.anchors import NotApplicable
 from equate_lib.linking.curves import category_scores
 from equate_lib.linking.methods import official_method_fails
 from equate_lib.linking.moments import require_difficulties
-from equate_lib.linking.recalibration import require_responses
+from equate_lib.linking.recalibration import require_refit, require_responses
 from equate_lib.models.items import Item
 from equate_lib.readers.table import fold
 from equate_lib.screening.anchor_candidates import offered_anchors
@@ -79,9 +80,12 @@ def _copies(test: Test) -> Iterator[str]:
 def _patterns(test: Test, name: str) -> pd.Series:
     """How many students gave each pattern of answers, whatever the order of rows and columns."""
     students = test.students[name]
-    rows = [students.items.index(id) for id in sorted(test.forms[name].entries)]
-    hashes = pd.util.hash_pandas_object(pd.DataFrame(students.answers[rows].T), index=False)
-    return hashes.value_counts().sort_index()
+    hashes = np.zeros(len(students), np.uint64)
+    for number, id in enumerate(sorted(test.forms[name].entries)):
+        persons, answers = students.given(id)
+        of_answer = pd.util.hash_array(256 * number + np.arange(256))
+        hashes[persons] += of_answer[answers]
+    return pd.Series(hashes).value_counts().sort_index()
 
 
 def _require_a_link(test: Test, name: str, offered: Sequence[str]) -> None:
@@ -110,11 +114,14 @@ def _require_a_link(test: Test, name: str, offered: Sequence[str]) -> None:
             f"anchors.rule: {config.anchors.rule} cannot be computed for the anchors of form "
             f"{name}. It needs standard errors in the parameter files. Choose another rule."
         )
-    has_responses = name in test.students and config.link_target(name) in test.students
+    has_responses = all(
+        x in test.students and not test.forms[x].is_tailored
+        for x in (name, config.link_target(name))
+    )
     if config.anchors.rule == "delta_plot" and not has_responses:
         raise InputError(
             f"anchors.rule: delta_plot cannot be computed for the anchors of form {name}. It needs "
-            "responses on both forms. Choose another rule."
+            "responses on two fixed forms. Choose another rule."
         )
     official = official_method(test, {name: [item.id for item in anchors]})
     # Stocking-Lord's category weights are refused here, official or not.
@@ -135,8 +142,10 @@ def _require_applicable(test: Test, name: str, method: str, anchors: Sequence[It
         category_scores(anchors, test.category_weights())
     elif method in ("mean_mean", "mean_sigma"):
         require_difficulties(anchors)
-    elif method in ("fixed_anchor", "pre_equated"):
+    elif method == "pre_equated":
         require_responses(test, name)
+    elif method == "fixed_anchor":
+        require_refit(test, name)
     elif method == "concurrent":
         for form in test.config.path_to_base(name):
-            require_responses(test, form)
+            require_refit(test, form)

@@ -71,6 +71,13 @@ def calibration_of_each_form(wildcards):
     return earlier("tests/{test}/calibrations/{form}.npz", test=wildcards.test, form=forms)
 
 
+def calibrations_if_tailored(wildcards):
+    """Items that are chosen for each student are described against ability, not the raw score."""
+    if all(form.delivery == "fixed" for form in TESTS[wildcards.test].forms.values()):
+        return []
+    return earlier("tests/{test}/calibrations.npz", test=wildcards.test)
+
+
 def link_by_each_method(wildcards):
     methods = TESTS[wildcards.test].linking.methods_to_run()
     return earlier("tests/{test}/links/{method}.npz", test=wildcards.test, method=methods)

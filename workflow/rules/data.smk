@@ -41,6 +41,7 @@ rule item_statistics:
     input:
         forms=earlier("tests/{test}/forms.npz"),
         students=earlier("tests/{test}/students.npz"),
+        calibrations=calibrations_if_tailored,
         stale=if_stale("item_statistics"),
     output:
         forms=result("{test}/forms.csv"),
@@ -49,6 +50,8 @@ rule item_statistics:
         options=result("{test}/options.csv"),
         exclusions=result("{test}/exclusions.csv"),
         make_up=result("{test}/make_up.csv"),
+        pool_use=result("{test}/pool_use.csv"),
+        paths=result("{test}/paths.csv"),
         tables=work("tests/{test}/tables/item_statistics.json"),
     params:
         reads=["flags", "min_cell", "scoring", "years"],
@@ -65,6 +68,7 @@ rule dif:
     input:
         forms=earlier("tests/{test}/forms.npz"),
         students=earlier("tests/{test}/students.npz"),
+        calibrations=calibrations_if_tailored,
         stale=if_stale("dif"),
     output:
         dif=result("{test}/dif.csv"),

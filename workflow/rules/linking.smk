@@ -10,11 +10,13 @@ rule anchor_drift:
         anchor_trail=result("{test}/anchor_trail.csv"),
         parameter_drift=result("{test}/parameter_drift.csv"),
         anchor_checks=result("{test}/anchor_checks.csv"),
+        pool_drift=result("{test}/pool_drift.csv"),
         tables=work("tests/{test}/tables/anchor_drift.json"),
     params:
         reads=["anchors", "linking", "min_cell"],
     log:
         work("tests/{test}/logs/anchor_drift.log"),
+    threads: threads_by_size
     resources:
         mem_mb=memory(3),
     priority: 1

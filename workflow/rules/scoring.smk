@@ -39,6 +39,8 @@ rule score:
         move=result("{test}/move.csv"),
         standards=result("{test}/standards.csv"),
         curves=result("{test}/curves.csv"),
+        routing=result("{test}/routing.csv"),
+        route_precision=result("{test}/route_precision.csv"),
         tables=work("tests/{test}/tables/score.json"),
     params:
         reads=[

@@ -5,4 +5,4 @@ from equate_lib.runner.task import Task
 
 
 def main(task: Task) -> None:
-    task.save_tables(describe_test(task.test()))
+    task.save_tables(describe_test(task.test(), task.read("calibrations")))

@@ -67,6 +67,8 @@ def write_test(
     cuts = store.load_json(work / "tables" / "score.json")["cuts"]
     cuts = cuts[cuts["form"].isin(forms) & cuts["earlier_run"].ne(True)]
     (folder / "cuts.csv").write_bytes(as_csv(cuts[CUT_COLUMNS]))
+    if any(x.form.delivery == "multistage" for x in forms.values()):
+        shutil.copyfile(table_file(root / test, "routing"), folder / "routing.csv")
     (folder / "items.csv").write_bytes(as_csv(_items(forms)))
     (folder / "rules.json").write_bytes(_rules(scorer.config))
     return personal
@@ -84,7 +86,7 @@ def _delivered_forms(
     ingested, forms = store.Stored(work / "forms.npz"), {}
     options = _option_lists(ingested.values(), config)
     for name, form in ingested.items():
-        if name not in tabled and not form.has_responses:
+        if name not in tabled and not (form.has_responses or form.is_adaptive):
             continue
         linked = linked_forms[name]
         scored = [id for id, entry in form.entries.items() if entry.role in SCORED_ROLES]
@@ -142,9 +144,11 @@ def _personal_columns(
     for name, delivered in forms.items():
         source = config.forms[name].responses
         if source and columns.keys() - personal:
-            responses = FormReader(
-                config, source, delivered.described, delivered.rules, locate
-            ).read()
+            delivery = delivered.form.delivery
+            reader = FormReader(
+                config, source, delivered.described, delivered.rules, locate, delivery
+            )
+            responses = reader.read()
             most = max(MOST_SHARED_VALUES, len(responses) / 2)
             personal |= {key for key, cells in responses.others.items() if len(cells.labels) > most}
     return [column for key, column in columns.items() if key in personal]

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Integers
+from equate_lib.arrays import Array, Integers, Mask
 from equate_lib.audit.delivery.scorer import DeliveredForm
 from equate_lib.config.schema import TestConfig
-from equate_lib.design import FormItem
+from equate_lib.design import Form, FormItem
 from equate_lib.ingest.test_map.scoring_rules import ItemRules
 from equate_lib.ingest.test_map.spelling import OTHER
+from equate_lib.models.items import ItemSet
 from equate_lib.models.simulation import draw_responses
 from equate_lib.readers.table import fold
 
@@ -19,6 +20,7 @@ ROWS = 300
 # Abilities run this many standard deviations either way, so that most raw scores occur.
 REACH = 3.5
 SHARE_CODED = 0.02
+ADAPTIVE_LENGTH = 40
 # Responses, each with an answer for every part of the item, and the category that it is in.
 Answers = list[tuple[tuple[str, ...], int]]
 
@@ -37,7 +39,8 @@ def made_up_responses(delivered: DeliveredForm, config: TestConfig) -> pd.DataFr
     columns |= {rule.column: "" for rule in config.sample.exclude if not rule.scored}
     drawn = draw_responses(delivered.items, theta, rng).categories
     codes = [*config.codes.omitted[:1], *config.codes.not_reached[:1], *config.codes.multiple[:1]]
-    for id, categories in zip(delivered.items.ids, drawn.T.copy(), strict=True):
+    given = _given(form, delivered.items, theta, version, rng)
+    for id, categories, to in zip(delivered.items.ids, drawn.T.copy(), given, strict=True):
         entry = form.entries[id]
         points = entry.item.points or (0,)
         categories[:ends], categories[-ends:] = np.argmin(points), np.argmax(points)
@@ -46,14 +49,26 @@ def made_up_responses(delivered: DeliveredForm, config: TestConfig) -> pd.DataFr
         if codes:
             coded = ends + np.flatnonzero(rng.random(ROWS - 2 * ends) < SHARE_CODED)
             cells[coded] = rng.choice(np.array(codes, object), (len(coded), 1))
-        if entry.versions:
-            cells[~np.isin(version, list(entry.versions))] = ""
+        cells[~to] = ""
         for header, part in zip(
             rules.parts if rules and rules.parts else [id], cells.T, strict=True
         ):
             # As text, a code such as -9 would get the apostrophe that guards against formulas.
             columns[header] = [int(x) if re.fullmatch(r"-[1-9]\d{0,8}", x) else x for x in part]
     return pd.DataFrame(columns, dtype=object)
+
+
+def _given(
+    form: Form, items: ItemSet, theta: Array, version: np.ndarray, rng: np.random.Generator
+) -> Mask:
+    """(item, person). On an adaptive form, items near the student's ability; a few tests are short."""
+    if not form.is_adaptive:
+        versions = (form.entries[id].versions for id in items.ids)
+        return np.array([np.isin(version, list(x or form.versions)) for x in versions])
+    distances = np.abs(items.locations()[:, None] - theta) + rng.random((len(items), ROWS))
+    lengths = np.where(np.arange(ROWS) % 20 == 10, ADAPTIVE_LENGTH // 2, ADAPTIVE_LENGTH)
+    given: Mask = distances.argsort(axis=0).argsort(axis=0) < lengths
+    return given
 
 
 def answers_to(entry: FormItem, rules: ItemRules | None) -> Answers:

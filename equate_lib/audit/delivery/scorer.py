@@ -95,7 +95,9 @@ class Scorer:
         """
         delivered, config = self.forms[name], self.config
         source = self._source(name, files)
-        responses = FormReader(config, source, delivered.described, delivered.rules, Path).read()
+        delivery = delivered.form.delivery
+        reader = FormReader(config, source, delivered.described, delivered.rules, Path, delivery)
+        responses = reader.read()
         _refuse_other_items(responses, delivered, declared_codes(config))
         _require_void_columns(responses, name, config)
         form, responses = _with_every_scored_item(responses, delivered, config)
@@ -139,6 +141,14 @@ def _refuse_other_items(
 ) -> None:
     """Answers to an operational item that the form's tables lack would go unscored."""
     own = set(map(fold, delivered.form.entries))
+    unknown = [
+        cells.name for key, cells in responses.items.items() if key not in delivered.described
+    ]
+    if delivered.form.is_adaptive and unknown:
+        raise InputError(
+            f"{responses.label} has {listing(unknown)}, which the pool of form "
+            f"{delivered.form.name} lacks. Check --form, or take their rows out if they do not count."
+        )
     strays = [
         cells.name
         for key, cells in responses.items.items()
@@ -168,6 +178,9 @@ def _with_every_scored_item(
 ) -> tuple[Form, ResponseFile]:
     """A few students' file may lack other versions' items, and those that count in no score."""
     form = delivered.form
+    if form.is_adaptive:
+        unused = {fold(id): Cells.of_nobody(id) for id in form.entries}
+        return form, replace(responses, items=unused | responses.items)
     taken = {form.versions[n] for n in np.unique(read_versions(responses, form, config))}
     entries = {
         id: entry

@@ -6,10 +6,11 @@ import numpy as np
 
 from equate_lib.arrays import Integers, Mask
 from equate_lib.config.schema import TestConfig
-from equate_lib.design import Code, Form, FormItem, recode
+from equate_lib.design import Answers, Code, Form, FormItem, recode
 from equate_lib.errors import InputError, Problems, listing, placed
 from equate_lib.ingest.responses.free_answers import commonest
 from equate_lib.ingest.responses.meanings import BLANK, UNKNOWN, Meanings, by_key_or_score, by_rules
+from equate_lib.ingest.responses.paths import paths_taken
 from equate_lib.ingest.responses.quoting import quotable, quoted
 from equate_lib.ingest.responses.record_checks import FEWEST_FOR_A_RIGHT_ANSWER, FEWEST_TO_JUDGE
 from equate_lib.ingest.responses.refusals import Refusal, messages, not_a_score, not_an_option
@@ -17,6 +18,7 @@ from equate_lib.ingest.responses.response_file import Cells, ResponseFile
 from equate_lib.ingest.test_map.evidence import Evidence
 from equate_lib.ingest.test_map.spelling import code_of
 from equate_lib.readers.table import fold
+from equate_lib.sparse import SparseColumns
 
 
 def read_versions(responses: ResponseFile, form: Form, config: TestConfig) -> Integers:
@@ -24,6 +26,8 @@ def read_versions(responses: ResponseFile, form: Form, config: TestConfig) -> In
     if form.versions == ("",):
         return np.zeros(len(responses), np.int16)
     cells = responses.others.get(fold(config.version_column))
+    if cells is None and form.delivery == "multistage":
+        return paths_taken(responses, form, config)
     if cells is None:
         raise InputError(
             f"{responses.label} has no column {config.version_column}, but the map gives form "
@@ -44,19 +48,21 @@ def read_versions(responses: ResponseFile, form: Form, config: TestConfig) -> In
 
 def read_answers(
     form: Form, version: Integers, evidence: Evidence, *, listed: bool
-) -> tuple[Integers, dict[str, dict[str, int]]]:
+) -> tuple[Answers, dict[str, dict[str, int]]]:
     """The (item, person) answers, and each item's commonest that no key or rule lists.
 
     `listed` says that the map names this form's items one by one.
     """
     responses, config, problems = evidence.response_files[form.name], evidence.config, Problems()
-    answers = np.empty((len(form.entries), len(responses)), np.int8)
+    columns = [responses.items[fold(id)] for id in form.entries]
+    starts = np.cumsum([0, *(len(cells.codes) for cells in columns)])
+    answers = np.empty(starts[-1], np.int8)
     blank = _meaning_of_blank(form, config, listed=listed)
     unexplained: list[tuple[Cells, Mask]] = []
     not_given: dict[frozenset[str], Mask] = {}
     refusals, unlisted = [], {}
-    for column, (id, form_item) in zip(answers, form.entries.items(), strict=True):
-        cells = responses.items[fold(id)]
+    for cells, start, (id, form_item) in zip(columns, starts, form.entries.items(), strict=False):
+        column = answers[start : start + len(cells.codes)]
         meanings = _meanings(cells, form_item, form.name, evidence)
         column[:] = recode(cells.codes, np.array(meanings.of_labels, np.int8))
         if meanings.unlisted:
@@ -82,7 +88,14 @@ def read_answers(
     if unexplained:
         problems.add(_unexplained_blanks(responses, unexplained))
     problems.raise_any()
-    return answers, unlisted
+    if not form.is_adaptive:
+        return answers.reshape(len(columns), len(responses)), unlisted
+    persons = np.concatenate([x.persons for x in columns if x.persons is not None], dtype=np.int32)
+    presented = answers != Code.NOT_PRESENTED.value
+    if not presented.all():
+        starts = np.append(0, presented.cumsum())[starts]
+        persons, answers = persons[presented], answers[presented]
+    return SparseColumns(starts, persons, answers, len(responses)), unlisted
 
 
 def _meanings(cells: Cells, form_item: FormItem, form: str, evidence: Evidence) -> Meanings:
@@ -150,7 +163,7 @@ def _meaning_of_blank(form: Form, config: TestConfig, *, listed: bool) -> Code |
         return Code.OMITTED
     if config.blank:
         return Code[config.blank.upper()]
-    return Code.OMITTED if listed else None
+    return Code.OMITTED if listed and not form.is_adaptive else None
 
 
 def _require_few_omits(
@@ -159,7 +172,7 @@ def _require_few_omits(
     """An item that most students left blank is more likely one that they did not see."""
     share = (column == BLANK).sum() / (column != Code.NOT_PRESENTED).sum()
     is_suspect = share == 1 or (share > 0.5 and config.blank != "omitted")
-    if is_suspect and len(responses) >= FEWEST_TO_JUDGE:
+    if is_suspect and len(column) >= FEWEST_TO_JUDGE:
         fault = (
             "most of the students who were given it left it blank, which would score 0. If they "
             "did not see it, correct the map's versions or set blank: not_presented; if they did, "

@@ -73,7 +73,11 @@ def _joined(response_files: Sequence[ResponseFile], config: TestConfig) -> Respo
                 f"{joined.place(row < 0)}: the student is not in {file}. "
                 "Add a row there, with blanks or codes, or set blank: not_presented."
             )
-        joined.items.update({key: cells.take(row) for key, cells in responses.items.items()})
+        for key, cells in responses.items.items():
+            is_full = cells.persons is None
+            joined.items[key] = (
+                cells.take(row) if is_full else replace(cells, persons=own[cells.persons])
+            )
         joined.others.update(
             {key: x.take(row) for key, x in responses.others.items() if key not in joined.others}
         )

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from equate_lib.config.choices import Delivery
 from equate_lib.config.schema import ResponseSource, TestConfig
 from equate_lib.errors import InputError, Problems, listing
 from equate_lib.ingest.responses.combining import combine
@@ -37,6 +38,7 @@ class FormReader:
     mapped: Mapping[str, ItemDescription] | None
     rules: Mapping[str, ItemRules]
     locate: Callable[[str], Path]
+    delivery: Delivery = "fixed"
 
     def read(self) -> ResponseFile:
         responses = with_parts_joined(self._read_files(), self.rules, self.mapped or ())
@@ -55,8 +57,14 @@ class FormReader:
         if len(response_files) == 1:
             return response_files[0]
         items = {key for responses in response_files for key in responses.items}
-        require_size(sum(map(len, response_files)), len(items), response_files[0].label)
-        return combine(response_files, self.config, versions=self._has_versions)
+        students, label = sum(map(len, response_files)), response_files[0].label
+        require_size(students, len(items), label, adaptive=self._is_adaptive)
+        may_differ = self._has_versions or self.delivery != "fixed"
+        return combine(response_files, self.config, versions=may_differ)
+
+    @property
+    def _is_adaptive(self) -> bool:
+        return self.delivery == "adaptive"
 
     @property
     def _has_versions(self) -> bool:
@@ -70,7 +78,7 @@ class FormReader:
     def _other_columns(self) -> set[str]:
         config = self.config
         names = [*config.groups, *(rule.column for rule in config.sample.exclude)]
-        if self._has_versions:
+        if self._has_versions or self.delivery == "multistage":
             names.append(config.version_column)
         return {fold(name) for name in (*names, config.raw_score_column) if name}
 
@@ -90,7 +98,11 @@ class FormReader:
         table = self._read_table(source.file[number])
         rows = self._rows(table, number)
         if columns := long_columns(table, rows, source):
-            responses = from_long(table, rows, columns, self.mapped or {}, self._is_item)
+            # Every item of an adaptive test's long file is read, so that none can go unscored.
+            is_item = bool if self._is_adaptive else self._is_item
+            responses = from_long(
+                table, rows, columns, self.mapped or {}, is_item, adaptive=self._is_adaptive
+            )
         elif source.string_column:
             version = rows.others.get(fold(self.config.version_column))
             responses = from_strings(table, rows, source.string_column, self.mapped or {}, version)
@@ -104,6 +116,9 @@ class FormReader:
                 f"{table.label} holds none of the form's items. "
                 "Check its header against the map, or name its string_column."
             )
+        if self._is_adaptive and not columns:
+            given = {key: cells.without_blanks() for key, cells in responses.items.items()}
+            return replace(responses, items=given)
         return responses
 
     def _read_table(self, label: str) -> Table:
@@ -153,7 +168,7 @@ class FormReader:
 
     def _from_wide(self, table: Table, rows: ResponseFile) -> ResponseFile:
         names = [name for name in table.names if self._is_item(fold(name))]
-        require_size(len(table), len(names), table.label)
+        require_size(len(table), len(names), table.label, adaptive=self._is_adaptive)
         items = {fold(name): Cells.from_column(table, name, rows.origins) for name in names}
         used = {"", fold(self.config.id_column), *items, *rows.others}
         unread = {fold(name): name for name in table.names if fold(name) not in used}

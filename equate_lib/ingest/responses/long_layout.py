@@ -56,6 +56,8 @@ def from_long(
     columns: tuple[str, str],
     mapped: Mapping[str, ItemDescription],
     is_item: Callable[[str], bool],
+    *,
+    adaptive: bool = False,
 ) -> ResponseFile:
     """Students and items keep the order in which they first appear."""
     person_of_row = number_ids(rows.ids)
@@ -66,45 +68,50 @@ def from_long(
     for label in item_ids.labels:
         spelling.setdefault(fold(label), label)
     keys = [key for key in spelling if is_item(key)]
-    require_size(len(first_row), len(keys), table.label)
+    require_size(len(first_row), len(keys), table.label, adaptive=adaptive)
 
-    # Rows that are not of an item go to a spare place after the last item.
-    position = {key: number for number, key in enumerate(keys)}
-    item_of_label = np.array([position.get(fold(label), len(keys)) for label in item_ids.labels])
-    item_of_row = item_of_label[item_ids.codes]
-    row_of = np.full((len(keys) + 1, len(first_row)), -1, np.int32)  # (item, person)
-    row_of[item_of_row, person_of_row] = np.arange(len(table))
+    items, repeated = {}, np.zeros(len(table), bool)
+    latest = np.empty(len(first_row), np.int64)
+    for key, own in zip(keys, _rows_by_item(item_ids, keys), strict=False):
+        persons = person_of_row[own]
+        latest[persons] = own
+        repeated[own[latest[persons] != own]] = True
+        items[key] = Cells.of(
+            spelling[key], answers.labels, answers.codes[own], rows.origins[own], persons
+        )
 
     problems = Problems()
-    replaced = row_of[item_of_row, person_of_row] != np.arange(len(table))
-    repeated = replaced & (item_of_row < len(keys))
     if repeated.any():
         problems.add(
             f"{rows.place(repeated)}: a later row has the same student and item. "
             "Keep one of the two."
         )
     problems.found += _faulty_item_ids(rows, item_ids, spelling, keys, mapped)
-    if keys and is_cut_off(row_of[:-1] < 0):
-        problems.add(
-            f"{table.label} has a row for every student and item until it ends, at row "
-            f"{rows.origins[-1] % ROWS_PER_FILE}, and so seems cut off. Copy it again, or add the "
-            "last rows with blanks."
-        )
-    problems.found += _changing_values(rows, first_row[person_of_row])
+    if not adaptive:
+        items = {key: cells.in_full(len(first_row)) for key, cells in items.items()}
+        if keys and is_cut_off(np.array([cells.origins == 0 for cells in items.values()])):
+            problems.add(
+                f"{table.label} has a row for every student and item until it ends, at row "
+                f"{rows.origins[-1] % ROWS_PER_FILE}, and so seems cut off. Copy it again, or add "
+                "the last rows with blanks."
+            )
+    problems.found += _changing_values(rows, first_row, person_of_row)
     problems.raise_any()
 
-    # Row -1, of a student who lacks the item, takes the blank that is added at the end.
-    codes, origins = np.append(answers.codes, len(answers.labels)), np.append(rows.origins, 0)
-    items = {
-        key: Cells.of(spelling[key], [*answers.labels, ""], codes[item_rows], origins[item_rows])
-        for key, item_rows in zip(keys, row_of[:-1], strict=True)
-    }
     others = {key: label for key, label in spelling.items() if key not in items}
     # A rare one may be a student's id or name, and `equate check` lists these.
     unread = {key: x for key, x in others.items() if may_quote(x, item_ids.counts[x])}
     if rare := len(others) - len(unread):
         unread[f"({rare:,} rare item ids)"] = ""
     return replace(rows.take(first_row), items=items, unread=unread)
+
+
+def _rows_by_item(item_ids: Cells, keys: Sequence[str]) -> list[Integers]:
+    """In the file's order. Rows that are not of an item come after the last item's."""
+    position = {key: number for number, key in enumerate(keys)}
+    of_label = np.array([position.get(fold(x), len(keys)) for x in item_ids.labels], np.uint16)
+    sizes = np.bincount(of_label, item_ids.sizes, len(keys) + 1).astype(int)
+    return np.split(np.argsort(of_label[item_ids.codes], kind="stable"), sizes.cumsum()[:-1])
 
 
 def _faulty_item_ids(
@@ -127,12 +134,14 @@ def _faulty_item_ids(
         )
 
 
-def _changing_values(rows: ResponseFile, students_first_row: Integers) -> Iterator[str]:
+def _changing_values(
+    rows: ResponseFile, first_row: Integers, person_of_row: Integers
+) -> Iterator[str]:
     """A student's group or version must be the same in all their rows."""
     for cells in rows.others.values():
         _, value_of_label = np.unique([code_of(x) for x in cells.labels], return_inverse=True)
-        values = value_of_label[cells.codes]
-        differs = values != values[students_first_row]
+        values = value_of_label.astype(cells.codes.dtype)[cells.codes]
+        differs = values != values[first_row][person_of_row]
         if differs.any():
             yield (
                 f"{rows.place(differs, cells)}: the value differs from that in the student's "

@@ -47,9 +47,13 @@ def answers_to_parts(label: str, rules: ItemRules) -> list[str]:
 
 
 def _joined(item: str, parts: Sequence[Cells]) -> Cells:
+    persons = None
+    if given := [part.persons for part in parts if part.persons is not None]:
+        persons = np.unique(np.concatenate(given))
+        parts = [part.in_full(persons.max(initial=0) + 1).take(persons) for part in parts]
     labels, codes = list(parts[0].labels), parts[0].codes
     for part in parts[1:]:
         size = len(part.labels)
         pairs, codes = np.unique(codes.astype(np.int64) * size + part.codes, return_inverse=True)
         labels = [f"{labels[x // size]}{BETWEEN_PARTS}{part.labels[x % size]}" for x in pairs]
-    return Cells.of(item, labels, codes, parts[0].origins)
+    return Cells.of(item, labels, codes, parts[0].origins, persons)

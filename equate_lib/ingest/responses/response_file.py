@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from equate_lib.arrays import Integers, Mask
 from equate_lib.errors import InputError, listing
-from equate_lib.readers.table import Table
+from equate_lib.readers.table import Table, is_blank
 
 MAX_STUDENTS = 5_000_000
 MAX_ITEMS = 2_000
+MAX_POOL = 5_000
 MAX_RESPONSES = 2_000_000_000
 
 # A cell's origin is its file's number times this, plus its row; 0 where no file has the cell.
@@ -23,21 +24,46 @@ ROWS_PER_FILE = 2**32
 
 @dataclass(frozen=True)
 class Cells:
-    """A column as the labels that occur and each student's index into them."""
+    """A column as the labels that occur and each student's index into them.
+
+    On an adaptive form an item has cells only for `persons`, who were given it.
+    """
 
     name: str
     labels: Sequence[str]
     codes: Integers
     origins: Integers
+    persons: Integers | None = None
 
     @classmethod
-    def of(cls, name: str, labels: Sequence[str], codes: Integers, origins: Integers) -> "Cells":
+    def of(
+        cls,
+        name: str,
+        labels: Sequence[str],
+        codes: Integers,
+        origins: Integers,
+        persons: Integers | None = None,
+    ) -> "Cells":
         """Leaves out the labels that do not occur."""
         used = np.bincount(codes, minlength=len(labels)) > 0
         renumber = (used.cumsum() - 1).astype(np.min_scalar_type(used.sum()))
-        return cls(
-            name, [labels[k] for k in np.flatnonzero(used).tolist()], renumber[codes], origins
-        )
+        occurring = [labels[k] for k in np.flatnonzero(used).tolist()]
+        return cls(name, occurring, renumber[codes], origins, persons)
+
+    @classmethod
+    def of_nobody(cls, name: str) -> "Cells":
+        return cls(name, [], np.empty(0, np.uint8), np.empty(0, int), np.empty(0, np.int32))
+
+    def without_blanks(self) -> "Cells":
+        """Of a full column: the cells of those who have something in it."""
+        persons = np.flatnonzero(self.where([not is_blank(label) for label in self.labels]))
+        return Cells.of(self.name, self.labels, self.codes[persons], self.origins[persons], persons)
+
+    def in_full(self, students: int) -> "Cells":
+        """Of a sparse column: with a blank for each of the other students."""
+        rows = np.full(students, -1)
+        rows[self.persons] = np.arange(len(self.codes))
+        return self.take(rows)
 
     def take(self, persons: Integers) -> "Cells":
         """Person -1 gets a blank."""
@@ -49,11 +75,19 @@ class Cells:
         return cls(name, *table.distinct(name), origins)
 
     @cached_property
+    def sizes(self) -> Integers:
+        """(label,): how many cells have each."""
+        sizes = np.zeros(len(self.labels), int)
+        # A part at a time, since bincount makes a wide copy of what it counts.
+        for start in range(0, len(self.codes), 2**20):
+            sizes += np.bincount(self.codes[start : start + 2**20], minlength=len(sizes))
+        return sizes
+
+    @cached_property
     def counts(self) -> Counter[str]:
         """How many students have each label."""
         counts = Counter[str]()
-        sizes = np.bincount(self.codes, minlength=len(self.labels)).tolist()
-        for label, size in zip(self.labels, sizes, strict=True):
+        for label, size in zip(self.labels, self.sizes.tolist(), strict=True):
             counts[label] += size
         return counts
 
@@ -131,11 +165,18 @@ def _stack_columns(
     stacked = {}
     for key in dict.fromkeys(key for columns in by_file for key in columns):
         label_numbers: dict[str, int] = {}
-        codes, cell_origins = [], []
+        first = next(columns[key] for columns in by_file if key in columns)
+        is_sparse, before = first.persons is not None, 0
+        codes, cell_origins, persons = [], [], []
         for responses, columns in zip(response_files, by_file, strict=True):
             cells = columns.get(key)
-            if cells is None:
+            if cells is None and is_sparse:
+                cells = Cells.of_nobody(key)
+            elif cells is None:
                 cells = Cells(key, [""], np.zeros(len(responses), np.uint8), responses.origins)
+            if cells.persons is not None:
+                persons.append(cells.persons + before)
+            before += len(responses)
             numbers = [label_numbers.setdefault(x, len(label_numbers)) for x in cells.labels]
             codes.append(np.array(numbers, np.min_scalar_type(len(label_numbers)))[cells.codes])
             cell_origins.append(cells.origins)
@@ -144,15 +185,23 @@ def _stack_columns(
             x is file.origins for x, file in zip(cell_origins, response_files, strict=True)
         )
         stacked[key] = Cells(
-            next(columns[key].name for columns in by_file if key in columns),
+            first.name,
             list(label_numbers),
             np.concatenate(codes),
             origins if is_wide else np.concatenate(cell_origins),
+            np.concatenate(persons) if is_sparse else None,
         )
     return stacked
 
 
-def require_size(students: int, items: int, label: str) -> None:
+def require_size(students: int, items: int, label: str, *, adaptive: bool = False) -> None:
+    if adaptive and (students > MAX_STUDENTS or items > MAX_POOL):
+        raise InputError(
+            f"{label} has {students:,} students and {items:,} items. The limits for an adaptive "
+            f"form are {MAX_STUDENTS:,} students and {MAX_POOL:,} items. Split the form."
+        )
+    if adaptive:
+        return
     if students > MAX_STUDENTS or items > MAX_ITEMS or students * items > MAX_RESPONSES:
         raise InputError(
             f"{label} has {students:,} students and {items:,} items. The limits for a form are "

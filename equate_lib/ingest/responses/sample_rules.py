@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from equate_lib.arrays import Integers, Mask
+from equate_lib.arrays import Mask
 from equate_lib.calibration.attempts import non_attempts
 from equate_lib.config.schema import TestConfig
 from equate_lib.config.settings import Exclusion, SampleRules
-from equate_lib.design import Code, Form, recode, score_table
+from equate_lib.design import Answers, Code, Form, each_column, recode, score_table
 from equate_lib.errors import InputError, listing
 from equate_lib.ingest.responses.response_file import Cells, ResponseFile, first_rows, number_ids
 from equate_lib.ingest.test_map.spelling import code_of
@@ -42,21 +42,22 @@ def record_rules(responses: ResponseFile, config: TestConfig) -> list[Rule]:
 
 
 def apply_rules(
-    rules: list[Rule], form: Form, answers: Integers, settings: SampleRules
+    rules: list[Rule], form: Form, answers: Answers, records: int, settings: SampleRules
 ) -> tuple[Mask, Mask, tuple[tuple[str, int, bool], ...]]:
     """Who is scored, who is in the sample, and each rule's name, count and `still_scored`.
 
     The rules on answers follow `rules`. A record is counted under the first that takes it out.
     """
-    rules = [*rules, *_answer_rules(form, answers, settings)]
-    scored = _still_scored(rules, answers.shape[1])
+    rules = [*rules, *_answer_rules(form, answers, records, settings)]
+    scored = _still_scored(rules, records)
     in_sample, counts = np.ones(len(scored), bool), []
     for rule in rules:
         # A record that any rule keeps from being scored is counted under such a rule.
         excluded = rule.excluded & scored if rule.still_scored else rule.excluded
         counts.append((rule.name, int((excluded & in_sample).sum()), rule.still_scored))
         in_sample &= ~excluded
-    if settings.screen and in_sample.any():
+    # That screen compares the raw scores of students who were given the same items by design.
+    if settings.screen and in_sample.any() and not form.is_tailored:
         for name, marked in _non_attempts(form, answers, in_sample).items():
             counts.append((name, int(marked.sum()), True))
             in_sample &= ~marked
@@ -106,12 +107,14 @@ def _duplicates(responses: ResponseFile, valid: Mask, policy: str) -> Mask:
     return repeated
 
 
-def _answer_rules(form: Form, answers: Integers, settings: SampleRules) -> list[Rule]:
-    answered, presented = np.zeros((2, answers.shape[1]), np.int16)
-    for form_item, column in zip(form.entries.values(), answers, strict=True):
+def _answer_rules(form: Form, answers: Answers, records: int, settings: SampleRules) -> list[Rule]:
+    answered, presented = np.zeros((2, records), np.int16)
+    for form_item, (persons, column) in zip(
+        form.entries.values(), each_column(answers), strict=True
+    ):
         if form_item.sets_scale:
-            answered += (column >= 0) | (column <= Code.MULTIPLE)
-            presented += column != Code.NOT_PRESENTED
+            answered[persons] += (column >= 0) | (column <= Code.MULTIPLE.value)
+            presented[persons] += column != Code.NOT_PRESENTED.value
     fewest, share = settings.min_answered, settings.min_share_answered
     too_few = "Answered no item" if fewest == 1 else f"Answered fewer than {fewest} items"
     rules = [
@@ -124,9 +127,10 @@ def _answer_rules(form: Form, answers: Integers, settings: SampleRules) -> list[
     return rules
 
 
-def _non_attempts(form: Form, answers: Integers, in_sample: Mask) -> dict[str, Mask]:
+def _non_attempts(form: Form, answers: Answers, in_sample: Mask) -> dict[str, Mask]:
     """Among the students who are left, with the items in the map's order or else the file's."""
-    rows = [(e, row) for e, row in zip(form.entries.values(), answers, strict=True) if e.counts]
+    columns = zip(form.entries.values(), each_column(answers), strict=True)
+    rows = [(form_item, column) for form_item, (_, column) in columns if form_item.counts]
     if not rows:
         return {}
     if all(form_item.position is not None for form_item, _ in rows):

@@ -4,7 +4,16 @@ import numpy as np
 import pyarrow as pa
 
 from equate_lib.arrays import Array, Integers, Mask
-from equate_lib.design import Form, Labelled, Students, recode, score_table
+from equate_lib.design import (
+    Answers,
+    Form,
+    Labelled,
+    Students,
+    each_column,
+    of_persons,
+    recode,
+    score_table,
+)
 from equate_lib.errors import InputError, Problems
 from equate_lib.ingest.responses.answers import read_answers, read_versions
 from equate_lib.ingest.responses.groups import read_groups
@@ -33,14 +42,14 @@ def read_students(form: Form, evidence: Evidence, *, listed: bool) -> tuple[Stud
         answers, unlisted = read_answers(form, version, evidence, listed=listed)
     problems.raise_any()
 
-    raw = _raw_scores(form, answers)
-    scored, in_sample, counts = apply_rules(rules, form, answers, config.sample)
+    raw = _raw_scores(form, answers, len(responses))
+    scored, in_sample, counts = apply_rules(rules, form, answers, len(responses), config.sample)
     if config.raw_score_column:
         _check_vendor_score(responses, config.raw_score_column, raw, scored)
     kept = slice(None) if scored.all() else np.flatnonzero(scored)
     students = Students(
         tuple(form.entries),
-        np.ascontiguousarray(answers[:, kept]),
+        answers if scored.all() else of_persons(answers, np.flatnonzero(scored)),
         version[kept],
         raw[kept],
         in_sample[kept],
@@ -51,15 +60,17 @@ def read_students(form: Form, evidence: Evidence, *, listed: bool) -> tuple[Stud
     return students, responses.ids.filter(scored)
 
 
-def _raw_scores(form: Form, answers: Integers) -> Array:
+def _raw_scores(form: Form, answers: Answers, records: int) -> Array:
     by_weight: dict[float, Integers] = {}
-    for form_item, column in zip(form.entries.values(), answers, strict=True):
+    for form_item, (persons, column) in zip(
+        form.entries.values(), each_column(answers), strict=True
+    ):
         if form_item.counts:
             if form_item.weight not in by_weight:
-                by_weight[form_item.weight] = np.zeros(len(column), np.int32)
-            by_weight[form_item.weight] += recode(column, score_table(form_item, unseen=0))
+                by_weight[form_item.weight] = np.zeros(records, np.int32)
+            by_weight[form_item.weight][persons] += recode(column, score_table(form_item, unseen=0))
     totals = (weight * total for weight, total in by_weight.items())
-    return np.round(sum(totals, np.zeros(answers.shape[1])), 6)
+    return np.round(sum(totals, np.zeros(records)), 6)
 
 
 def _check_vendor_score(responses: ResponseFile, column: str, raw: Array, scored: Mask) -> None:

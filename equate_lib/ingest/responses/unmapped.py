@@ -24,7 +24,8 @@ def subtotals(form: Form, students: Students, responses: ResponseFile) -> Iterat
     longer = [
         number for number, form_item in enumerate(form_items) if form_item.item.categories > 2
     ]
-    scores = students.answers[:, :ROWS_EXAMINED].clip(0).T.astype(float)
+    columns = [students.answers_to(id)[:ROWS_EXAMINED] for id in students.items]
+    scores = np.array(columns).clip(0).T.astype(float)
     # With few students, any column can be made up from the others.
     if not longer or len(scores) < 2 * len(form_items) + 10:
         return

@@ -1,6 +1,7 @@
 """Which items stand on each form, from the map, the response files and the parameter files."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 
 import pandas as pd
 
@@ -13,11 +14,13 @@ from equate_lib.ingest.responses.unmapped import NOT_AN_ITEM, REMEDY
 from equate_lib.ingest.test_map.item_table import is_dash
 from equate_lib.ingest.test_map.map_file import ItemDescription, TestMap
 from equate_lib.ingest.test_map.scoring_rules import ScoringRules
+from equate_lib.ingest.test_map.stages import put_on_paths
 from equate_lib.readers.item_ids import near_pairs
 from equate_lib.readers.table import fold, number
 
 # A parameter table with more rows than any form has items is a pool.
 LONGEST_FORM = 300
+NOT_IN_POOL = ("field_test", "unscored")
 ON_NO_FORM = (
     "the item is on no form: no file of this test has it. Add its column or delete the row."
 )
@@ -36,13 +39,22 @@ def describe_forms(
     pools = set()
     for name in config.ordered_forms():
         source, listed = config.forms[name], bool(test_map and test_map.lists(name))
-        if name in response_files:
+        if config.is_adaptive(name) and (name in response_files or not source.responses):
+            bank = tables.get(config.base)
+            if bank is None and config.forms[config.base].parameters:
+                continue  # Its file could not be read.
+            items = _pool(described_as(name, config, test_map), bank, test_map, problems)
+            if responses := response_files.get(name):
+                items = _with_given_items(name, items, bank, responses, test_map, problems)
+        elif name in response_files:
             rows_of = described_as(name, config, test_map)
             items = _items_with_responses(name, rows_of, response_files[name], test_map, problems)
         elif source.responses or (source.parameters and name not in tables):
             continue  # Its file could not be read.
         elif name in tables:
-            items = {} if listed else _reference_form(tables[name], name)
+            is_a_pool = name == config.base and "latest_form" not in tables[name]
+            is_a_pool &= any(map(config.is_adaptive, config.forms))
+            items = {} if listed or is_a_pool else _reference_form(tables[name], name)
             if items or listed:
                 items |= _mapped(name, items, test_map, problems)
             else:
@@ -64,6 +76,10 @@ def describe_forms(
             )
         if all(described.positions for described in items.values()):
             items = dict(sorted(items.items(), key=lambda pair: min(pair[1].positions.values())))
+        if source.delivery == "multistage":
+            items = deepcopy(items)
+            with problems.gather():
+                put_on_paths(name, items, source.routing)
         for key, described in items.items():
             described.item = spelling.setdefault(key, described.item)
         forms[name] = items
@@ -131,12 +147,56 @@ def _items_with_responses(
     return items
 
 
+def _pool(
+    form: str, bank: pd.DataFrame | None, test_map: TestMap | None, problems: Problems
+) -> dict[str, ItemDescription]:
+    """The map's items. If none of those is in the bank, they are added to all the bank's."""
+    banked = {} if bank is None else _tabled(bank, form)
+    listed: dict[str, ItemDescription] = {}
+    if test_map:
+        with problems.gather():
+            listed = test_map.on_form(form, None)
+    operational = {key for key, x in listed.items() if x.fields.get("role") not in NOT_IN_POOL}
+    for key in listed.keys() & banked.keys():
+        listed[key].fields = banked[key].fields | listed[key].fields
+    return listed if operational & banked.keys() else banked | listed
+
+
+def _with_given_items(
+    form: str,
+    pool: dict[str, ItemDescription],
+    bank: pd.DataFrame | None,
+    responses: ResponseFile,
+    test_map: TestMap | None,
+    problems: Problems,
+) -> dict[str, ItemDescription]:
+    """An item that is neither banked nor given cannot be used. One that was given always counts."""
+    banked = {} if bank is None else _tabled(bank, form)
+    items = {key: x for key, x in pool.items() if key in banked or key in responses.items}
+    for key, cells in responses.items.items():
+        own = ItemDescription(cells.name, f"{responses.label}, item {cells.name}")
+        if key not in items and not test_map and NOT_AN_ITEM.fullmatch(key):
+            problems.add(own.problem(f"by its name this is not an item. {REMEDY}"))
+        elif key not in items:
+            items[key] = banked.get(key, own)
+    if unread := [name for key, name in responses.unread.items() if key in banked]:
+        problems.add(
+            f"{responses.label} has the banked items {listing(unread)}, which the map lacks. "
+            "List them there, with the role unscored if they are not to count."
+        )
+    return items
+
+
 def _reference_form(table: pd.DataFrame, name: str) -> dict[str, ItemDescription]:
     """The items of a parameter table that make up a form. A bank of ours marks its latest."""
     if "latest_form" in table:
         table = table[table["latest_form"].str.lower() == "true"]
     elif len(table) > LONGEST_FORM:
         return {}
+    return _tabled(table, name)
+
+
+def _tabled(table: pd.DataFrame, name: str) -> dict[str, ItemDescription]:
     result = {}
     for row in table.to_dict("records"):
         fields = {key: row[key] for key in ("key", "content", "passage") if row.get(key)}
@@ -211,6 +271,8 @@ def _unmatched_rows(
                     "the responses have this item. Correct the form.",
                     row.item,
                 )
+        elif not on and any(map(config.is_adaptive, config.forms)):
+            continue  # An adaptive test need not use every item.
         elif not on and (response_files or not any(x.parameters for x in config.forms.values())):
             yield placed(place, ON_NO_FORM, row.item)
         elif (

@@ -41,6 +41,7 @@ def define_item(evidence: Evidence, form: str, key: str) -> FormItem:
         form_item,
         position=min(described.positions.values(), default=None),
         versions=frozenset(described.versions) if described.versions else None,
+        modules=frozenset(described.modules) if described.versions else frozenset(),
         weight=_weight(described, form_item.weight),
         **{x: fields[x] for x in ("role", "content", "passage", "key") if x in fields},
     )

@@ -67,7 +67,8 @@ def _misspelt(names: Collection[str], columns: Sequence[str], label: str) -> Ite
     """Other columns are the program's own, but a misspelt one would be lost in silence."""
     for name in names:
         near = difflib.get_close_matches(name, set(columns) - set(names), n=1, cutoff=0.85)
-        if near and name not in columns:
+        # State and modules are likelier a program's own columns than slips for ours.
+        if near and name not in columns and near[0] not in ("stage", "module"):
             yield (
                 f"{label}: the column '{name}' looks like '{near[0]}'. "
                 "Correct it, or rename it to something unlike that."

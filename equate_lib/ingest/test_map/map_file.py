@@ -17,7 +17,7 @@ from equate_lib.readers.table import fold, is_blank, number
 from equate_lib.scoring.summed import POINT_RESOLUTION
 
 FIELDS = ("model", "max_score", "min_score", "key", "role", "content", "passage", "weight")
-COLUMNS = ("item", "form", "version", "position", *FIELDS)
+COLUMNS = ("item", "form", "version", "position", "stage", "module", *FIELDS)
 MAX_SCORE = 100
 MAX_WEIGHT = 20
 
@@ -30,6 +30,8 @@ class MapRow:
     versions: tuple[str, ...]
     position: int | None
     fields: Mapping[str, Any]
+    stage: str = ""
+    module: str = ""
 
 
 @dataclass
@@ -41,6 +43,7 @@ class ItemDescription:
     fields: dict[str, Any] = field(default_factory=dict)
     versions: set[str] | None = None
     positions: dict[str, int] = field(default_factory=dict)  # by version; "" for all
+    modules: dict[str, str] = field(default_factory=dict)  # each with its stage
 
     def problem(self, fault: str) -> str:
         return placed(self.place, fault, self.item)
@@ -81,7 +84,11 @@ class TestMap:
             for row in level:
                 place = f"{self.label}, row {row.row}, item {row.item}"
                 versions = set(row.versions or [""])
-                if seen and (seen & versions or "" in seen | versions):
+                is_in_another_module = row.module and row.module not in described.modules
+                if row.module:
+                    described.modules[row.module] = row.stage
+                is_repeated = seen and (seen & versions or "" in seen | versions)
+                if is_repeated and not is_in_another_module:
                     fault = (
                         "the item is listed twice. Keep one row, or give each its form or version."
                     )
@@ -143,7 +150,8 @@ def _read_row(item: str, given: Mapping[str, str], row: int, label: str) -> MapR
         raise InputError(*faults)
     position = values.pop("position", None)
     versions = _versions(given.get("version", ""))
-    return MapRow(row, item, fold(given.get("form", "")), versions, position, values)
+    stage, module = (code_of(given.get(column, "")) for column in ("stage", "module"))
+    return MapRow(row, item, fold(given.get("form", "")), versions, position, values, stage, module)
 
 
 def _versions(text: str) -> tuple[str, ...]:

@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 from equate_lib.config.schema import TestConfig
 from equate_lib.design import Code
-from equate_lib.readers.table import fold, is_blank, number
+from equate_lib.readers.cells import code_of as code_of
+from equate_lib.readers.table import fold
 
 # Stands for every response that an item's keys or rules do not list.
 OTHER = "(other)"
@@ -13,15 +14,6 @@ OTHER = "(other)"
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _BETWEEN_SELECTIONS = re.compile(r"[,;|+\s\[\]'\"]+")
 _SEXES_AND_FLAGS = {"m", "f", "x", "u", "o", "nb", "y", "n", "yes", "no", "t"}
-
-
-def code_of(text: str) -> str:
-    """The key by which answers, versions and groups are compared: 1, 01 and 1.0 are one value."""
-    if is_blank(text):
-        return ""
-    # An exponent must have its sign, since 1E2 may be the name of a version or a group.
-    value = number(text) if re.fullmatch(r"[-+−]?[\d.,]+([eE][-+]\d+)?", text.strip()) else None
-    return fold(text) if value is None else f"{value:z.15g}"
 
 
 def answer_of(text: str) -> str:

@@ -8,10 +8,9 @@ import pandas as pd
 
 from equate_lib.arrays import Array, Integers
 from equate_lib.config.schema import TestConfig
-from equate_lib.design import Form, Students
+from equate_lib.design import Form, Students, by_content, recode, score_table
 from equate_lib.errors import EstimationError
 from equate_lib.linking.linked_forms import LinkedForm
-from equate_lib.responses import MISSING
 from equate_lib.scoring.booklets import Booklet, booklets
 from equate_lib.scoring.standards import Standards, proficient_level, stated_standards
 
@@ -29,20 +28,16 @@ class Category:
 
     def students(self, whole: Form, students: Students) -> Students:
         """With their raw scores on this category."""
-        entries = [whole.entries[id] for id in self.ids]
         raw = np.zeros(len(students))
-        for entry, scores in zip(entries, students.scores(entries).categories.T, strict=True):
-            raw += entry.weight * np.where(scores == MISSING, 0, scores)
+        for entry in self.form(whole).entries.values():
+            persons, answers = students.given(entry.item.id)
+            raw[persons] += entry.weight * recode(answers, score_table(entry))
         return replace(students, raw=raw.round(6))
 
 
 def category_items(form: Form, config: TestConfig) -> dict[str, list[str]]:
     """By name, those with enough scored items. A form with only one category has none."""
-    items: dict[str, list[str]] = {}
-    spelling: dict[str, str] = {}
-    for id, entry in form.entries.items():
-        for name in entry.content_areas if entry.counts else ():
-            items.setdefault(spelling.setdefault(name.casefold(), name), []).append(id)
+    items = by_content(entry for entry in form.entries.values() if entry.counts)
     if len(items) < 2 or form.is_pool or not config.subscores.report:
         return {}
     return {name: ids for name, ids in items.items() if len(ids) >= config.subscores.min_items}

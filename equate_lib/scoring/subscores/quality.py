@@ -6,10 +6,15 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from equate_lib.calibration.e_step import e_step
+from equate_lib.calibration.left_out import grid_for
+from equate_lib.calibration.sample import Sample
 from equate_lib.calibration.separate import FEWEST_STUDENTS
 from equate_lib.classical.subscores import SubscoreMoments
 from equate_lib.design import Form
 from equate_lib.equating import Test
+from equate_lib.linking.linked_forms import LinkedForm
+from equate_lib.scoring.abilities import taken_reliability
 from equate_lib.scoring.booklets import Roster
 from equate_lib.scoring.csem import PERSONS_AT_ONCE
 from equate_lib.scoring.subscores.categories import Category
@@ -26,7 +31,10 @@ def subscore_moments(
     if len(persons) < max(FEWEST_STUDENTS, test.config.min_cell):
         return None
     entries = [form.entries[id] for id in ids]
-    scores, weights = students.scores(entries).categories, np.array([e.weight for e in entries])
+    scores, weights = (
+        students.scores(entries).dense().categories,
+        np.array([e.weight for e in entries]),
+    )
     sums, products = np.zeros(len(ids)), np.zeros((len(ids), len(ids)))
     for start in range(0, len(persons), PERSONS_AT_ONCE):
         # Whole numbers this small add up exactly in single precision.
@@ -36,6 +44,30 @@ def subscore_moments(
     members = np.array([np.isin(ids, category.ids) for category in categories])
     means = weights * sums / len(persons)
     return SubscoreMoments.of(means, covariances * np.outer(weights, weights), members)
+
+
+def tailored_quality(
+    test: Test, form: Form, linked: LinkedForm, categories: Sequence[Category]
+) -> pd.DataFrame:
+    """Marginal reliability, from the information of the items that students were given.
+
+    Haberman's test needs raw scores on the same items, so it is not made.
+    """
+    if test.students[form.name].in_sample.sum() < max(FEWEST_STUDENTS, test.config.min_cell):
+        return pd.DataFrame()
+    entries = [entry for entry in form.entries.values() if entry.counts]
+    items = linked.estimates.items.select([entry.item.id for entry in entries])
+    sample = Sample.of(test.sample(form.name, entries), items.layout, test.threads)
+    e = e_step(sample, items, grid_for(sample, items, linked.population), np.float32)
+    rows = []
+    for category in categories:
+        own = items.layout.rows(category.ids)
+        reliability = taken_reliability(items.select(category.ids), linked.population, e, own)
+        per_student = e.counts[own].sum() / len(sample)
+        rows.append(
+            {"category": category.name, "items": round(per_student, 1), "reliability": reliability}
+        )
+    return pd.DataFrame(rows)
 
 
 def augmentation(moments: SubscoreMoments, predictors: str) -> Augmentation:

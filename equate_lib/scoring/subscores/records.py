@@ -10,6 +10,7 @@ from equate_lib.arrays import Array
 from equate_lib.design import Form
 from equate_lib.equating import Test
 from equate_lib.linking.linked_forms import LinkedForm
+from equate_lib.scoring.adaptive_scores import adaptive_scores, shortfalls
 from equate_lib.scoring.booklets import Roster
 from equate_lib.scoring.records import official_theta
 from equate_lib.scoring.subscores.categories import Category, reported, subscore_standards
@@ -33,11 +34,19 @@ def subscore_records(
     """By category, a row for each student. One without a total score has no subscore either."""
     config, students = test.config, test.students[form.name]
     standards, records = subscore_standards(config), {}
-    has_score = ~Roster.of(form, students, config.scoring.min_items).too_few_items()
+    has_score = ~Roster.of(form, students, config.scoring.min_items).unplaced
+    if form.is_adaptive:
+        has_score &= shortfalls(test, form) == 0
     for category in categories:
         part, of_part = category.form(form), category.students(form, students)
-        roster = Roster.of(part, of_part, config.scoring.min_items)
-        theta, csem = official_theta(test, part, linked, roster, category.booklets, standards)
+        if form.is_adaptive:
+            found = adaptive_scores(test, form, linked, standards, category.ids).official
+            theta, csem = np.where(
+                of_part.lengths(part) < config.subscores.min_items, np.nan, found
+            )
+        else:
+            roster = Roster.of(part, of_part, config.scoring.min_items)
+            theta, csem = official_theta(test, part, linked, roster, category.booklets, standards)
         theta[~has_score] = csem[~has_score] = np.nan
         raw = np.where(np.isnan(theta), np.nan, of_part.raw)
         records[category.name] = pd.DataFrame({"raw": raw, **reported(theta, csem, config)})

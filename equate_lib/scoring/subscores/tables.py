@@ -10,7 +10,12 @@ from equate_lib.results.suppression import Cohort, shown_counts
 from equate_lib.scoring.form_tables import gets_a_table, official_forms
 from equate_lib.scoring.impact import pooled_forms, rows_of
 from equate_lib.scoring.subscores.categories import LEVELS, Category, categories, reported
-from equate_lib.scoring.subscores.quality import augmentation, quality_tables, subscore_moments
+from equate_lib.scoring.subscores.quality import (
+    augmentation,
+    quality_tables,
+    subscore_moments,
+    tailored_quality,
+)
 from equate_lib.scoring.subscores.records import Augmentation, subscore_records
 from equate_lib.tables import Tables, gathered, labelled, stacked
 
@@ -36,7 +41,9 @@ def score_categories(
             continue
         tables, weights = {"subscore_table": stacked(_table(x, test) for x in found)}, None
         if name in test.students:
-            if moments := subscore_moments(test, form, found):
+            if form.is_tailored:
+                tables["subscore_quality"] = tailored_quality(test, form, linked, found)
+            elif moments := subscore_moments(test, form, found):
                 tables |= quality_tables(moments, found)
                 if predictors := test.config.subscores.augmented:
                     weights = augmentation(moments, predictors)

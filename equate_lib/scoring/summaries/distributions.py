@@ -8,9 +8,10 @@ import pandas as pd
 from equate_lib.arrays import Array
 from equate_lib.equating import Test
 from equate_lib.results.suppression import EVERYONE, POOLED
-from equate_lib.scoring.form_tables import ScoredForm
+from equate_lib.scoring.adaptive_scores import pool_items, pool_limits
 from equate_lib.scoring.impact import is_pooled, pooled_forms, previous_forms, with_history
 from equate_lib.scoring.over_time import History, earlier_tables, previous_of_pooled
+from equate_lib.scoring.scored_form import ScoredForm
 from equate_lib.scoring.standards import Standards
 from equate_lib.scoring.summaries.frequencies import pooled_frequencies, score_frequencies
 from equate_lib.scoring.summaries.score_summary import PERCENTILES, score_summary, with_comparisons
@@ -22,7 +23,7 @@ def distribution_tables(
 ) -> Tables:
     scores, frequencies, fewest = {}, {}, test.config.min_cell
     for name, scored in forms.items():
-        if scored.scores and scored.booklets:
+        if scored.scores and scored.gives_scores:
             scores[name] = standards.scores(scored.scores.theta)
             possible, cuts = _possible_scores(scored, standards), list(standards.cuts.values())
             students = test.students[name]
@@ -55,12 +56,13 @@ def distribution_tables(
 
 def _possible_scores(scored: ScoredForm, standards: Standards) -> Array:
     """Those of the tables, or the whole scale if students can get others; none without a scale."""
-    tabled = np.unique(
-        np.concatenate([standards.scores(x.table["theta"].to_numpy()) for x in scored.booklets])
-    )
+    thetas = [booklet.table["theta"].to_numpy() for booklet in scored.booklets]
+    if scored.form.is_adaptive:
+        thetas = [np.array(pool_limits(pool_items(scored.form, scored.linked), standards))]
+    tabled = np.unique(standards.scores(np.concatenate(thetas)))
     assert scored.scores
     earned = standards.scores(scored.scores.theta[np.isfinite(scored.scores.theta)])
-    if np.isin(earned, tabled).all() and not standards.by_pattern:
+    if np.isin(earned, tabled).all() and not (standards.by_pattern or scored.form.is_adaptive):
         return tabled
     if not (scale := standards.scale):
         return np.empty(0)

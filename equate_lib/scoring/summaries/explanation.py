@@ -12,7 +12,7 @@ from equate_lib.linking.linked_forms import Links
 from equate_lib.results.ledger import Ledger
 from equate_lib.results.suppression import EVERYONE
 from equate_lib.scoring.cut_errors import cut_errors
-from equate_lib.scoring.form_tables import ScoredForm
+from equate_lib.scoring.scored_form import ScoredForm
 from equate_lib.scoring.standards import Standards
 from equate_lib.scoring.summaries.move import MakeUp, causes, composition, make_up, share_reaching
 from equate_lib.tables import Tables
@@ -86,6 +86,8 @@ def _link_errors(
     test: Test, links: Links, scored: ScoredForm, theta_cuts: Array, standards: Standards
 ) -> Array:
     """(cut,): half the gap between the percents one standard error either side of each cut."""
+    if scored.form.is_adaptive:
+        return np.full(len(theta_cuts), np.nan)
     errors = cut_errors(test, links, scored.form.name, theta_cuts)
     on_theta = errors / scored.booklets[0].items.true_score_slopes(theta_cuts)
     spans = [
