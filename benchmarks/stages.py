@@ -44,7 +44,7 @@ class Equating:
     @cached_property
     def tables(self):
         """Those that the checks read, without DIF."""
-        found = describe_test(self.test) | dict(self.screening.tables)
+        found = describe_test(self.test, self.screening.calibrations) | dict(self.screening.tables)
         found |= link_tables(self.test, self.screening, self.links)
         found |= anchor_tables(self.test, self.screening, self.links, conformed("dif", None))
         return {name: conformed(name, found.get(name)) for name in dictionary()}

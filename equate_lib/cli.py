@@ -126,8 +126,10 @@ def parser() -> argparse.ArgumentParser:
         "--example", choices=["state"], help="a small state program, in place of the options below"
     )
     for flag, kind, default, text in (
+        ("--delivery", str, "fixed", "of the forms: fixed, adaptive or multistage"),
         ("--model", str, "2pl", "of the items: rasch, 1pl, 2pl, 3pl, pcm, gpcm, grm or nrm"),
-        ("--items", _count, 40, "operational items on each form"),
+        ("--items", _count, 40, "operational items for each student"),
+        ("--pool", _count, 400, "items in an adaptive test's pool"),
         ("--polytomous", int, 0, "how many of them are worth several points"),
         ("--polytomous-model", str, "gpcm", "of those"),
         ("--categories", _count, 4, "of each polytomous or nominal item"),
@@ -139,7 +141,7 @@ def parser() -> argparse.ArgumentParser:
         ("--sd", float, 1.0, "the last group's standard deviation"),
         ("--skewness", float, 0.0, "of the last group's abilities"),
         ("--quitters", float, 0.0, "the last group's share who stop after up to five items"),
-        ("--drift", int, 0, "anchors that drift each year"),
+        ("--drift", int, 0, "anchors that drift each year, or items of a pool in the last"),
         ("--drift-size", float, -0.5, "their change in difficulty"),
         ("--drift-slope", float, 1.0, "the factor on their slopes"),
         ("--dif", int, 0, "items with DIF"),

@@ -19,8 +19,8 @@ ROLES = ("operational", *ANCHOR_ROLES, "field_test", "unscored")
 # With fewer, there is no majority for an anchor to differ from.
 FEWEST_TO_SCREEN = 3
 NOT_REPORTED = "Not reported"
-# Parts the modules in the name of a multistage path.
-THEN = "-"
+# Parts the modules in the name of a multistage path. A spreadsheet would take 1-2-5 for a date.
+THEN = ">"
 
 # (item, person): an index into the entry's answers, or a Code. An adaptive form's are sparse.
 Answers = Integers | SparseColumns
@@ -191,7 +191,10 @@ class Students:
         if not isinstance(self.answers, SparseColumns):
             column: Integers = self.answers[self._row[id]]
             return column
-        return SparseColumns.of([self.given(id)], len(self)).dense(Code.NOT_PRESENTED)[0]
+        persons, answers = self.given(id)
+        column = np.full(len(self), Code.NOT_PRESENTED, np.int8)
+        column[persons] = answers
+        return column
 
     def given(self, id: str) -> Column:
         """Who was presented with the item, and their answers."""

@@ -88,8 +88,7 @@ class SparseResponses:
         return SparseResponses(tuple(items), SparseColumns.of(columns, len(self)))
 
     def take(self, persons: Integers | Mask) -> "SparseResponses":
-        persons = np.flatnonzero(persons) if persons.dtype == bool else persons
-        return SparseResponses(self.items, self.columns.take(persons))
+        return SparseResponses(self.items, self.columns.take(np.arange(len(self))[persons]))
 
     def counts_by_item(self) -> Integers:
         return self.columns.sizes

@@ -21,7 +21,7 @@ def supported_rows(equated: EquatedForm, bank: dict[Any, Row]) -> dict[Any, Row]
     """By item: a recalibration where it is precise, or else a drifted item's new difficulty."""
     test, rows = equated.test, candidate_rows(equated).to_dict("index")
     held = banked_pool(test, equated.name).estimates.items
-    supported = {id: row for id, row in rows.items() if id not in held}
+    supported = {id: row for id, row in rows.items() if str(id) not in held}
     drifted = _drifted(equated, rows, bank)
     for id in held.ids if equated.name in test.linked_forms else ():
         row = rows[id]
@@ -54,4 +54,4 @@ def _drifted(equated: EquatedForm, rows: dict[Any, Row], bank: dict[Any, Row]) -
 def _is_ample(row: Row) -> bool:
     """An earlier year's note that it drifted is what a new estimate settles."""
     is_sound = not row["caution"] or row["caution"].endswith((str(DRIFTED), str(THIN)))
-    return is_sound and row["n"] >= AMPLE_STUDENTS
+    return bool(is_sound and row["n"] >= AMPLE_STUDENTS)

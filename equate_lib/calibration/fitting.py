@@ -62,7 +62,7 @@ class Fit:
         return self.outcome.estimate.populations
 
     def precision(self, *, of_fixed: bool = True) -> Precision:
-        """Without `of_fixed` it may leave the fixed items out, which spares a pool's large matrix."""
+        """Without `of_fixed` the fixed items are left out, which spares a pool's large matrix."""
         if self.options.estimator == "jml":
             return joint_precision(self.problem, self.outcome)
         return marginal_precision(self.problem, self.outcome, () if of_fixed else set(self.fixed))

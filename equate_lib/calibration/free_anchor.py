@@ -1,7 +1,7 @@
 """What a fit would be if one group had parameters of its own for some items."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from equate_lib.calibration.fitting import Fit, fit
 from equate_lib.calibration.item_keys import ItemKey, names_in_fit
 from equate_lib.calibration.precision import Precision
 from equate_lib.models.items import ItemSet
-from equate_lib.responses import Responses
 
 # Past this move in a slope or an intercept the likelihood is far from quadratic, and a 3PL item's
 # may not even be concave.
@@ -36,7 +35,7 @@ def free_items(found: Fit, precision: Precision, group: int, ids: Sequence[str])
     names = names_in_fit([*map(ItemKey, found.items.ids), *keys.values()])
     freed = {id: names[key] for id, key in keys.items()}
     columns = tuple(freed.get(id, id) for id in groups[group].items)
-    groups[group] = Responses(columns, groups[group].categories)
+    groups[group] = replace(groups[group], items=columns)
     fixed = [id for id in found.fixed if id not in ids]
     if not (fixed or elsewhere.intersection(columns)):
         # Nothing would be left to hold the group on the scale.

@@ -30,7 +30,7 @@ class ScoringSettings(Section):
     max_error: Positive = 2.5
     """The largest standard error of an adaptive score, on theta."""
     fill: Fill | None = None
-    """For adaptive tests that end early. By default they are scored on the items that were given."""
+    """For adaptive tests that end early. By default they are scored on the items given."""
     table_theta: Literal["inverse_tcc", "summed_eap"] = "inverse_tcc"
     """How the score table turns a raw score into theta."""
     extreme_adjustment: float = Field(default=0.3, gt=0, le=0.5)

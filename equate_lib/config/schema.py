@@ -110,7 +110,7 @@ class FormConfig(Section):
     """Estimates an adaptive form's whole pool again, and links it back to the bank. It is the
     default where `linking` names a method."""
     routing: dict[str, Route] = {}
-    """On a multistage form, what follows each module, or each path so far, such as 1-3. By default
+    """On a multistage form, what follows each module, or each path so far, such as 1>3. By default
     every combination of modules has a table, and the routes are read from the responses."""
     year: int | None = None
     """By default a year in the form's name, else that of the form it is scored from, else the

@@ -1,4 +1,4 @@
-"""The precision of one form's scores: of its table, of its routes, or of the tests that were taken."""
+"""The precision of one form's scores: of its table, its routes, or the tests that were taken."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -64,7 +64,8 @@ class FormPrecision:
         if self.by_pattern:
             return ratio(1, np.sqrt(booklet.items.information(theta).sum(axis=0)))
         if self.routes:
-            return self.routes.precision(theta)[1]
+            over_routes: Array = self.routes.precision(theta)[1]
+            return over_routes
         return table_csem(booklet.items, booklet.table, theta, self.standards)
 
     def quality(self, booklet: Booklet | None) -> Array:

@@ -48,7 +48,7 @@ class Routes:
         booklets: list[Booklet],
         standards: Standards,
     ) -> "Routes | None":
-        """None unless the form is multistage, and the config or enough students show its routing."""
+        """None unless the form is multistage, and the config or its students show the routing."""
         if form.delivery != "multistage" or not booklets:
             return None
         ids = [id for id, entry in form.entries.items() if entry.counts]

@@ -13,6 +13,11 @@ from equate_lib.scoring.records import Scores, score_students
 from equate_lib.scoring.standards import Standards
 
 
+def booklets_or_pool(form: Form, booklets: Sequence[Booklet]) -> Sequence[Booklet | None]:
+    """What has a row of cuts. None stands for an adaptive form's pool."""
+    return [None] if form.is_adaptive else booklets
+
+
 @dataclass(frozen=True)
 class ScoredForm:
     form: Form
@@ -34,8 +39,7 @@ class ScoredForm:
 
     @property
     def booklets_or_pool(self) -> Sequence[Booklet | None]:
-        """What has a row of cuts. None stands for an adaptive form's pool."""
-        return [None] if self.form.is_adaptive else self.booklets
+        return booklets_or_pool(self.form, self.booklets)
 
     def levels(self, standards: Standards) -> Integers | None:
         """Each student's `level_numbers`; None without students, cuts or scores."""

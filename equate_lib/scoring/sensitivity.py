@@ -19,7 +19,7 @@ from equate_lib.scoring.booklets import booklets
 from equate_lib.scoring.impact import level_numbers
 from equate_lib.scoring.leave_one_out import furthest_without
 from equate_lib.scoring.records import official_theta
-from equate_lib.scoring.scored_form import ScoredForm
+from equate_lib.scoring.scored_form import ScoredForm, booklets_or_pool
 from equate_lib.scoring.standards import Standards
 from equate_lib.tables import stacked
 
@@ -76,7 +76,7 @@ def sensitivity(
             }
         )
         for choice in scored
-        for booklet in scored[choice] or [None]
+        for booklet in booklets_or_pool(form, scored[choice])
         for version in (booklet.versions if booklet else [""])
     )
 

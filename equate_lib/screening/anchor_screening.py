@@ -14,7 +14,7 @@ from equate_lib.errors import EstimationError, listing
 from equate_lib.linking.anchors import Anchors, NotApplicable
 from equate_lib.linking.chain import Chain, criterion_between
 from equate_lib.linking.constants import METHODS, find_link
-from equate_lib.linking.linked_forms import Screening
+from equate_lib.linking.linked_forms import PoolShifts, Screening
 from equate_lib.linking.methods import official_method_fails
 from equate_lib.readers.table import fold
 from equate_lib.responses import MISSING
@@ -58,7 +58,7 @@ def screen_anchors(test: Test, separate: Mapping[str, SeparateCalibration]) -> S
         if not form.is_adaptive
     }
     used, parts = {}, [{"parameter_drift": labelled(x, form=name)} for name, x in drift.items()]
-    pools = {}
+    pools: dict[str, PoolShifts] = {}
     for name in test.pools:
         shifts, tables = screen_pool(test, name, calibrations[name])
         pools |= {name: shifts} if shifts else {}

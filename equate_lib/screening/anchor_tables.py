@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from equate_lib.design import Code
 from equate_lib.equating import Test
 from equate_lib.linking.anchors import Anchors
 from equate_lib.linking.linked_forms import Links, Screening, Solution
@@ -20,7 +19,9 @@ def anchor_tables(test: Test, screening: Screening, links: Links, dif: pd.DataFr
     points = stacked(_anchor_points(test, screening, links, name) for name in test.linked_forms)
     return {
         "anchors": stacked(
-            _anchors(test, screening, links, name, points, dif) for name in test.linked_forms
+            _with_dif(_anchors(test, screening, links, name, points), name, dif)
+            for name in test.forms
+            if name in (*test.linked_forms, *test.pools)
         ),
         "anchor_points": points,
         "anchor_curves": stacked(
@@ -68,16 +69,18 @@ def _anchor_points(test: Test, screening: Screening, links: Links, name: str) ->
     return stacked(frames)
 
 
+def _with_dif(anchors: pd.DataFrame, name: str, dif: pd.DataFrame) -> pd.DataFrame:
+    large = dif[(dif["form"] == name) & (dif["ets_class"] == "C")]["item"]
+    return anchors.assign(dif_c=anchors["item"].isin(large))
+
+
 def _anchors(
-    test: Test,
-    screening: Screening,
-    links: Links,
-    name: str,
-    points: pd.DataFrame,
-    dif: pd.DataFrame,
+    test: Test, screening: Screening, links: Links, name: str, points: pd.DataFrame
 ) -> pd.DataFrame:
     table = screening.tables["anchors"]
     table = table[table["form"] == name].set_index("item", drop=False)
+    if name not in test.linked_forms:
+        return table
     for method, rows in points[(points["form"] == name) & (points["method"] != "separate")].groupby(
         "method", sort=False
     ):
@@ -88,13 +91,10 @@ def _anchors(
         ["A_without", "B_without"],
         float,
     )
-    large = dif[(dif["form"] == name) & (dif["ets_class"] == "C")]["item"]
     if students := test.students.get(name):
-        answers = dict(zip(students.items, students.answers, strict=True))
-        given = (answers[id] != Code.NOT_PRESENTED.value for id in table["item"])
-        table["n"] = [np.count_nonzero(presented & students.in_sample) for presented in given]
+        table["n"] = table["item"].map(students.sample().exposures())
         table["n"] = table["n"].where(table["n"] >= test.config.min_cell)
-    return table.join(without).assign(dif_c=table["item"].isin(large))
+    return table.join(without)
 
 
 def _anchor_curves(test: Test, screening: Screening, links: Links, name: str) -> pd.DataFrame:

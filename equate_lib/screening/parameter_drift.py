@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from equate_lib.arrays import Array, ratio
+from equate_lib.arrays import Array, Integers, ratio
 from equate_lib.calibration.e_step import Expectations, e_step
 from equate_lib.calibration.remedies import FEWEST_BEHIND_A_TABLE
 from equate_lib.calibration.sample import Sample
@@ -114,7 +114,7 @@ def stated_variances(given: Estimates, population: Population) -> Array:
     return np.square(errors.standard_errors())
 
 
-def implied_variances(shifts: Array, sampling: Array, n: Array) -> Array:
+def implied_variances(shifts: Array, sampling: Array, n: Integers) -> Array:
     """The same for a table without errors. The scatter shows how many students it had."""
     per_student = n * sampling
     one_over_students = np.median((shifts**2 / MEDIAN_SQUARE - sampling) / per_student)

@@ -115,7 +115,7 @@ def _stated_variances(test: Test, items: ItemSet, population: Population) -> Arr
     table = test.forms[test.config.base].table
     assert table is not None
     errors = table.set_index("item").filter(regex=r"^se_[abc]\d*$").loc[list(items.ids)]
-    stating = list(compress(items.ids, (errors.to_numpy(float) > 0).any(axis=1)))
+    stating = list(compress(items.ids, errors.astype(float).gt(0).any(axis=1)))
     variances = np.full(len(items), np.nan)
     for start in range(0, len(stating), ERRORS_AT_ONCE):
         some = items.select(stating[start : start + ERRORS_AT_ONCE])

@@ -78,7 +78,7 @@ def single_shifts(
         item, params = items[items.ids[row]]
 
         def curves(theta: Array) -> Array:
-            return np.exp(item.model.log_probabilities(params[None], theta)[0])
+            return np.exp(item.model.log_probabilities(params[None], theta))[0, :]
 
         return _single_shift(curves, responses.columns[row], posteriors, held[row], start[row], sd)
 

@@ -1,11 +1,13 @@
 """The true items of a planned test, year by year, and the students who take them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
-import pandas as pd
 
-from equate_lib.arrays import Array
+from equate_lib.arrays import Array, Integers
+from equate_lib.config.choices import Delivery
 from equate_lib.errors import Problems
 from equate_lib.models.base import MAX_CATEGORIES
 from equate_lib.models.catalogue import model_named
@@ -23,12 +25,17 @@ GROUPS = {
 CONTENT = ("Area 1", "Area 2", "Area 3", "Area 4")
 OPTIONS = np.array(list("ABCD"))
 MAX_RESPONSES = 500_000_000
+# A multistage panel's modules, each with its stage and how much harder its items are than usual.
+MODULES = {1: (1, 0), 2: (2, -1), 3: (2, 0), 4: (2, 1), 5: (3, -1), 6: (3, 0), 7: (3, 1)}
+STAGES = 3
 
 
 @dataclass(frozen=True)
 class Design:
+    delivery: str = "fixed"
     model: str = "2pl"
-    items: int = 40
+    items: int = 40  # for each student
+    pool: int = 400  # of an adaptive test
     polytomous: int = 0
     polytomous_model: str = "gpcm"
     categories: int = 4
@@ -54,23 +61,29 @@ class Design:
         model_named(self.model, "--model")
         if model_named(self.polytomous_model, "--polytomous-model").dichotomous:
             problems.add("--polytomous-model is pcm, gpcm, grm or nrm.")
+        if self.delivery not in get_args(Delivery):
+            problems.add(f"--delivery is {self.delivery}. Give fixed, adaptive or multistage.")
+        elif self.delivery != "fixed" and "nrm" in (self.model, self.polytomous_model):
+            problems.add(f"A simulated {self.delivery} test has no nrm items. Give another model.")
+        is_adaptive = self.delivery == "adaptive"
         for name, low, high in (
-            ("items", 3, 1000),
-            ("anchors", 1, self.items),
+            ("items", 3, 1000 if self.delivery == "fixed" else 300),
+            ("pool", 3 * self.items * is_adaptive, 4000),
+            ("anchors", 1, 1000 if is_adaptive else self.form_length),
             ("polytomous", 0, self.items),
             ("categories", 2, MAX_CATEGORIES),
             ("years", 1, 50),
             ("mean", -5, 5),
             ("sd", 0.1, 5),
             ("skewness", -2, 2),
-            ("quitters", 0, 0.5),
-            ("drift", 0, self.anchors),
+            ("quitters", 0, 0 if self.delivery == "multistage" else 0.5),
+            ("drift", 0, self.pool if is_adaptive else self.anchors),
             ("drift_size", -5, 5),
             ("drift_slope", 0.1, 10),
             ("dif", 0, self.items * (self.groups > 0)),
             ("dif_size", -5, 5),
             ("groups", 0, len(GROUPS)),
-            ("versions", 0, 1000 // self.field_test),
+            ("versions", 0, 0 if self.delivery == "multistage" else 1000 // self.field_test),
             (
                 "students",
                 1,
@@ -84,6 +97,13 @@ class Design:
                 )
         problems.raise_any()
         return self
+
+    @property
+    def form_length(self) -> int:
+        """The operational items that a form or pool holds."""
+        if self.delivery == "multistage":
+            return len(MODULES) * (self.items // STAGES)
+        return self.pool if self.delivery == "adaptive" else self.items
 
     def population(self, year: int) -> Population:
         share = year / max(self.years - 1, 1)
@@ -110,23 +130,27 @@ class TrueForm:
 
 def true_forms(design: Design, rng: np.random.Generator) -> list[TrueForm]:
     """Each form takes its anchors from the year before, and each anchor keeps its position."""
-    numbers = iter(range(1, 10**6))
+    numbers, length = iter(range(1, 10**6)), design.form_length
 
     def fresh(position: int) -> tuple[Item, Array]:
-        polytomous = position >= design.items - design.polytomous
+        polytomous = position >= length - design.polytomous * length // design.items
         model = model_named(design.polytomous_model if polytomous else design.model, "model")
-        return draw_item(
+        item, params = draw_item(
             f"I{next(numbers):04d}", model, 2 if model.dichotomous else design.categories, rng
         )
+        if design.delivery == "multistage" and position >= 0:
+            params = model.rescale(params[None], Link(1, MODULES[module_at(position)][1]))[0]
+        return item, params
 
-    forms = [TrueForm(ItemSet.of(map(fresh, range(design.items))))]
-    for _ in range(1, design.years):
+    forms = [TrueForm(ItemSet.of(map(fresh, range(length))))]
+    for year in range(1, design.years):
         before = forms[-1].items
-        spread = (
-            np.arange(design.anchors) * design.items + rng.integers(design.items)
-        ) // design.anchors
-        anchors = tuple(before.ids[position] for position in spread)
-        drifted = tuple(rng.permutation(anchors)[: design.drift].tolist())
+        if design.delivery == "adaptive":
+            anchors, drift = before.ids, design.drift * (year == design.years - 1)
+        else:
+            spread = (np.arange(design.anchors) * length + rng.integers(length)) // design.anchors
+            anchors, drift = tuple(before.ids[position] for position in spread), design.drift
+        drifted = tuple(rng.permutation(anchors)[:drift].tolist())
         items = ItemSet.of(
             before[id] if id in anchors else fresh(position)
             for position, id in enumerate(before.ids)
@@ -150,6 +174,11 @@ def true_forms(design: Design, rng: np.random.Generator) -> list[TrueForm]:
     ]
 
 
+def module_at(position: int) -> int:
+    """The items of a multistage form, counted from 0, are dealt out to its modules in turn."""
+    return position % len(MODULES) + 1
+
+
 def shifted(items: ItemSet, ids: tuple[str, ...], size: float, slope: float = 1) -> ItemSet:
     """These items made harder by `size`, and `slope` times as steep about their own difficulty."""
 
@@ -171,45 +200,23 @@ def key_of(item: Item) -> int:
     return int(item.id[1:]) ** 2 % 7 % len(OPTIONS)
 
 
-def administer(
-    design: Design, form: TrueForm, year: int, rng: np.random.Generator
-) -> tuple[pd.DataFrame, Array]:
-    """The response file without its ids, and each student's true ability."""
-    n, last = design.students, year == design.years - 1
-    theta = design.abilities(year, rng)
-    columns: dict[str, object] = {
-        name: rng.choice(list(shares), n, p=list(shares.values()))
+def draw_groups(design: Design, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    return {
+        name: rng.choice(list(shares), design.students, p=list(shares.values()))
         for name, shares in list(GROUPS.items())[: design.groups]
     }
-    scores = draw_responses(form.items, theta, rng).categories
-    if form.biased:
-        focal = np.flatnonzero(columns["sex"] == np.array("F"))
-        harder = shifted(form.items, form.biased, design.dif_size).select(form.biased)
-        scores[np.ix_(focal, form.items.layout.rows(form.biased))] = draw_responses(
-            harder, theta[focal], rng
-        ).categories
-    given = list(zip(form.items.items, scores.T, strict=True))
-    if form.field_test:
-        columns["version"] = np.arange(n) % len(form.field_test) + 1
+
+
+def trial_scores(
+    form: TrueForm, theta: Array, rng: np.random.Generator
+) -> Iterator[tuple[ItemSet, slice, Integers]]:
+    """Each set of field-test items, the students who get it, and their (person, item) scores."""
     for version, items in enumerate(form.field_test):
         took = slice(version, None, len(form.field_test))
-        trial = np.full((len(items), n), -1, np.int8)
-        trial[:, took] = draw_responses(items, theta[took], rng).categories.T
-        given += zip(items.items, trial, strict=True)
-    if last and design.quitters:
-        answered = np.where(rng.random(n) < design.quitters, rng.integers(1, 6, n), len(given))
-        given = [
-            (item, np.where(position < answered, column, np.int8(-1)))
-            for position, (item, column) in enumerate(given)
-        ]
-    for item, column in given:
-        if design.options and item.model.dichotomous:
-            chosen = (key_of(item) + (column == 0) * rng.integers(1, len(OPTIONS), n)) % len(
-                OPTIONS
-            )
-            columns[item.id] = pd.Categorical.from_codes(
-                np.where(column < 0, -1, chosen), pd.Index(OPTIONS)
-            )
-        else:
-            columns[item.id] = pd.arrays.IntegerArray(np.ascontiguousarray(column), column < 0)
-    return pd.DataFrame(columns), theta
+        yield items, took, draw_responses(items, theta[took], rng).categories
+
+
+def chosen_options(keys: Integers | int, scores: Integers, rng: np.random.Generator) -> Integers:
+    """Indices into OPTIONS: the key for a right answer, and any other for a wrong one."""
+    away: Integers = (scores == 0) * rng.integers(1, len(OPTIONS), len(scores))
+    return (keys + away) % len(OPTIONS)

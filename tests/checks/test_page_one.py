@@ -228,7 +228,7 @@ def test_check_refuses_the_same_responses_in_any_order_or_in_part(tmp_path, caps
         ({"linking": {"official": "concurrent"}}, "form base has no responses"),
         ({"linking": {"category_weights": {"I01": [0, 1, 2]}}}, "3 weights, but it has 2"),
         ({"anchors": {"rule": "lord"}}, "needs standard errors"),
-        ({"anchors": {"rule": "delta_plot"}}, "needs responses on both forms"),
+        ({"anchors": {"rule": "delta_plot"}}, "needs responses on two fixed forms"),
         (
             {
                 "anchors": {

@@ -61,7 +61,7 @@ def made_up_responses(delivered: DeliveredForm, config: TestConfig) -> pd.DataFr
 def _given(
     form: Form, items: ItemSet, theta: Array, version: np.ndarray, rng: np.random.Generator
 ) -> Mask:
-    """(item, person). On an adaptive form, items near the student's ability; a few tests are short."""
+    """(item, person). An adaptive form gives items near the ability, and a few short tests."""
     if not form.is_adaptive:
         versions = (form.entries[id].versions for id in items.ids)
         return np.array([np.isin(version, list(x or form.versions)) for x in versions])

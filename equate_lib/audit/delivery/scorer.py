@@ -147,7 +147,7 @@ def _refuse_other_items(
     if delivered.form.is_adaptive and unknown:
         raise InputError(
             f"{responses.label} has {listing(unknown)}, which the pool of form "
-            f"{delivered.form.name} lacks. Check --form, or take their rows out if they do not count."
+            f"{delivered.form.name} lacks. Check --form, or remove their rows if they do not count."
         )
     strays = [
         cells.name

@@ -22,7 +22,7 @@ def paths_taken(responses: ResponseFile, form: Form, config: TestConfig) -> Inte
         if entry.versions and (cells := responses.items.get(fold(id))):
             seen = cells.where([code_of(label) not in {"", *unseen} for label in cells.labels])
             fits[[path not in entry.versions for path in form.versions]] &= ~seen
-    if (astray := ~fits.any(axis=0)).any():
+    if (astray := fits.sum(axis=0) == 0).any():
         raise InputError(
             f"{responses.place(astray)}: no path of form {form.name} has all the items that the "
             "student answered. Correct the modules in the map, or the routing."
