@@ -20,6 +20,8 @@ from equate_lib.report.sections.impact import ImpactSection, impact_section
 from equate_lib.report.sections.item_statistics import ItemsSection, items_section
 from equate_lib.report.sections.methods import MethodsSection, methods_section
 from equate_lib.report.sections.overview import Overview, overview
+from equate_lib.report.sections.paths import PathsSection, paths_section
+from equate_lib.report.sections.pool import PoolSection, pool_section
 from equate_lib.report.sections.precision import PrecisionSection, precision_section
 from equate_lib.report.sections.sample import SampleSection, sample_section
 from equate_lib.report.sections.score_summary import (
@@ -62,7 +64,13 @@ class Report:
     item_statistics: ItemsSection
     calibration: CalibrationSection
     anchors: list[FormAnchors]
-    """For each linked form."""
+    """For each linked form, unless it is adaptive."""
+    pool: PoolSection | None
+    """None unless students took an adaptive form."""
+    paths: PathsSection | None
+    """None without a multistage form."""
+    deliveries: dict[str, str]
+    """By form: `fixed`, `adaptive` or `multistage`."""
     methods: MethodsSection
     dif: DifSection | None
     """None if no item was screened."""
@@ -89,6 +97,7 @@ def report_context(results: Results) -> dict[str, object]:
     year = program.year or program.form_years(results.name)[results.forms[-1]] or ""
     document = f"{year} equating report".strip().capitalize()
     findings = [form_finding(results, form) for form in results.leading_forms]
+    by_anchors = [form for form in results.linked_forms if results.delivery(form) != "adaptive"]
     report = Report(
         title=results.title,
         subtitle=f"{program.program} · {document}" if program.program else document,
@@ -105,7 +114,10 @@ def report_context(results: Results) -> dict[str, object]:
         sample=sample_section(results),
         item_statistics=items_section(results),
         calibration=calibration_section(results),
-        anchors=for_each_form(form_anchors, results, results.linked_forms),
+        anchors=for_each_form(form_anchors, results, by_anchors),
+        pool=pool_section(results),
+        paths=paths_section(results),
+        deliveries={form: results.delivery(form) for form in results.forms},
         methods=methods_section(results),
         dif=dif_section(results),
         score_tables=for_each_form(score_tables, results, results.reported_forms),

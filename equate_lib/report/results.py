@@ -78,7 +78,24 @@ class Results:
 
     @cached_property
     def linked_forms(self) -> list[str]:
-        return list(self.rows("linking", official=True)["form"])
+        forms = self.rows("linking", official=True)["form"]
+        return [form for form in forms if not self.keeps_bank(form)]
+
+    def delivery(self, form: str) -> str:
+        return self.config.forms[form].delivery
+
+    def delivered_as(self, delivery: str) -> list[str]:
+        """The main form first."""
+        return [form for form in self.leading_forms if self.delivery(form) == delivery]
+
+    def keeps_bank(self, form: str) -> bool:
+        """Whether it is an adaptive form that was not recalibrated, and so needs no link."""
+        return self.delivery(form) == "adaptive" and not self.config.forms[form].recalibrate
+
+    def official_parameters(self, form: str) -> pd.DataFrame:
+        """Its rows of parameters.csv on the base scale."""
+        method = self.row("linking", form=form, official=True).get("method", "separate")
+        return self.rows("parameters", form=form, method=method)
 
     @cached_property
     def reported_forms(self) -> list[str]:
@@ -115,7 +132,10 @@ class Results:
 
     def is_bank(self, form: str) -> bool:
         """Whether it is a bank, whose cuts are its latest form's under the banked parameters."""
-        return self.has_rows("curves", form=form) and not self.has_rows("score_table", form=form)
+        has_no_table = not self.has_rows("score_table", form=form)
+        return (
+            has_no_table and self.has_rows("curves", form=form) and self.delivery(form) == "fixed"
+        )
 
     def is_mostly_partial(self, form: str) -> bool:
         """Whether many of its students were given only some of the scored items."""
@@ -130,7 +150,8 @@ class Results:
 
     def own_calibration(self, form: str) -> Record:
         """The form's separate fit; empty if it has too few students or none."""
-        return self.row("calibration", form=form, method="separate")
+        method = "pre_equated" if self.keeps_bank(form) else "separate"
+        return self.row("calibration", form=form, method=method)
 
     def shape_of(self, form: str) -> str:
         """Of its ability distribution in the fit behind the official results; "" without one."""

@@ -10,6 +10,7 @@ from equate_lib.config.schema import Config
 from equate_lib.report.decisions import decisions
 from equate_lib.report.render import phrase
 from equate_lib.report.results import Results
+from equate_lib.report.sections.pool import pool_finding
 from equate_lib.results.checks import FAILED
 
 Failures = Mapping[str, Sequence[str]]
@@ -64,6 +65,10 @@ def closing_lines(results: Mapping[str, Results]) -> dict[str, list[str]]:
 
 def _constants(results: Results, every_method: bool) -> list[str]:
     lines = []
+    for form in filter(results.keeps_bank, results.forms):
+        if pool := pool_finding(results, form):
+            flagged = f"{len(pool.flagged):,} of {pool.n_tested:,} screened items flagged"
+            lines.append(f"{form} scored from {results.config.base}: {flagged}")
     for form in results.linked_forms:
         used = results.rows("anchors", form=form)["used"]
         verb = "checked by" if results.official == "pre_equated" else "by"

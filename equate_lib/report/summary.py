@@ -37,7 +37,9 @@ class AtAGlance:
     cut_changed: bool = False
     """Whether any of its cuts has changed."""
     large_move: bool = False
+    delivery: str = "fixed"
     raw_cuts: list[float] = field(default_factory=list)
+    """Empty unless its delivery is `fixed`."""
     previous_raw_cuts: list[float] = field(default_factory=list)
     anchors: AnchorCounts | None = None
     A: float = nan
@@ -158,7 +160,8 @@ def _at_a_glance(name: str, results: Results, form: str) -> AtAGlance:
     # Only in a free marginal calibration is B the group's mean, and its error the mean's.
     b_is_mean = abs(link.get("mean", nan) - link.get("B", nan)) < 1e-6
     # A pre-equated table rests on no constants.
-    constants = {} if results.official == "pre_equated" else link
+    constants = {} if link.get("method") == "pre_equated" else link
+    is_fixed = results.delivery(form) == "fixed"
     return AtAGlance(
         name=name,
         status=results.status,
@@ -170,9 +173,10 @@ def _at_a_glance(name: str, results: Results, form: str) -> AtAGlance:
         cut_changed=bool(changed),
         move=proficient.get("move", nan),
         large_move=proficient.get("large_move") == 1,
-        raw_cuts=list(cuts["raw_cut"]),
+        delivery=results.delivery(form),
+        raw_cuts=list(cuts["raw_cut"]) if is_fixed else [],
         previous_raw_cuts=list(cuts["previous_raw_cut"])
-        if cuts["previous_raw_cut"].count()
+        if is_fixed and cuts["previous_raw_cut"].count()
         else [],
         anchors=anchor_counts(results, form),
         A=constants.get("A", nan),

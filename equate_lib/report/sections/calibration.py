@@ -115,7 +115,7 @@ def calibration_section(results: Results) -> CalibrationSection:
 
 def _form_calibration(results: Results, form: str) -> FormCalibration:
     watched = watch_list(results, form)
-    has_estimates = form in results.linked_forms or form == results.config.base
+    has_estimates = results.has_rows("linking", form=form) or form == results.config.base
     delivered = has_estimates and form in results.reported_forms
     return FormCalibration(
         form=form,
@@ -138,8 +138,7 @@ def _fit_curves(curves: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _parameters(results: Results, form: str) -> ParameterTable:
-    method = results.official if form in results.linked_forms else "separate"
-    table = results.rows("parameters", form=form, method=method)
+    table = results.official_parameters(form)
     field_test = results.rows("item_statistics", form=form, role="field_test")["item"]
     fit = results.rows("item_fit", form=form)[["item", "infit", "outfit", "rmsd"]]
     table = table[~table["item"].isin(field_test)]

@@ -45,6 +45,8 @@ class Tried:
 
 def tried(results: Results, form: str) -> Tried | None:
     """None if there is no cut or no other choice."""
+    if results.delivery(form) == "adaptive":
+        return None
     choices = set(results.rows("sensitivity", form=form)["choice"])
     used = results.rows("anchors", form=form, used=True)
     found = Tried(
@@ -59,7 +61,7 @@ def tried(results: Results, form: str) -> Tried | None:
 def cut_moves(results: Results, form: str) -> list[CutMove] | None:
     """Empty if no choice moves a cut, and None if there is no other choice or no cut."""
     table = results.rows("sensitivity", form=form)
-    if table["choice"].nunique() < 2:
+    if table["choice"].nunique() < 2 or results.delivery(form) == "adaptive":
         return [] if tried(results, form) else None
     cuts = table.pivot(index=["version", "level"], columns="choice", values="raw_cut")
     highest = results.rows("cuts", form=form)["max_raw"].max()

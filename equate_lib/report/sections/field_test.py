@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from equate_lib.report.charts.marks import Points
@@ -35,10 +34,8 @@ def field_test_section(results: Results) -> FieldTestSection | None:
     def by_item(table: pd.DataFrame) -> pd.DataFrame:
         return table.drop_duplicates(ITEM).set_index(ITEM).reindex(rows.index)
 
-    parameters = results.tables["parameters"]
-    is_linked = parameters["form"].isin(results.linked_forms)
-    official = parameters["method"] == np.where(is_linked, results.official, "separate")
-    estimates = by_item(parameters[official]).reindex(columns=["model", "a", "b"])
+    parameters = pd.concat(map(results.official_parameters, rows.index.unique("form")))
+    estimates = by_item(parameters).reindex(columns=["model", "a", "b"])
     rows = rows.assign(
         a=estimates["a"],
         b=estimates["b"],

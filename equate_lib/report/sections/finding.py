@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from equate_lib.design import FEWEST_TO_SCREEN
 from equate_lib.report.results import Record, Results
 from equate_lib.report.sections.cut_moves import CutMove, Tried, cut_moves, tried
+from equate_lib.report.sections.pool import PoolFinding, pool_finding
 from equate_lib.report.sections.score_summary import moves
 from equate_lib.report.sections.watch_list import count_items, watch_list
 
@@ -54,6 +55,10 @@ class FormFinding:
     shape: str
     """Of its ability distribution: `normal`, `smooth` or `histogram`, if one was fitted."""
     anchors: AnchorCounts | None
+    pool: PoolFinding | None
+    """None unless it is adaptive, and has a bank."""
+    raw_cuts_by_path: list[float]
+    """On a multistage form, each path's raw cut for the proficient level."""
     given: GivenParameters | None
     """None unless it has responses, and parameters that do not come from them."""
     mostly_partial: bool
@@ -108,6 +113,10 @@ def form_finding(results: Results, form: str) -> FormFinding:
         sample_is_everyone=bool((excluded == 0).all()) and statistics.get("n_too_few_items") == 0,
         shape=results.shape_of(form),
         anchors=anchor_counts(results, form),
+        pool=pool_finding(results, form),
+        raw_cuts_by_path=list(results.rows("cuts", form=form, level=results.proficient)["raw_cut"])
+        if results.delivery(form) == "multistage"
+        else [],
         given=_given_parameters(results, form),
         mostly_partial=results.is_mostly_partial(form),
         previous_is_bank=any(map(results.is_bank, cuts["previous_form"].dropna())),
@@ -130,7 +139,8 @@ def form_finding(results: Results, form: str) -> FormFinding:
 
 def _given_parameters(results: Results, form: str) -> GivenParameters | None:
     source = results.config.forms[form]
-    if not ((source.parameters or source.scored_from) and results.has_students(form)):
+    is_given = (source.parameters or source.scored_from) and source.delivery != "adaptive"
+    if not (is_given and results.has_students(form)):
         return None
     screened = results.rows("parameter_drift", form=form)
     return GivenParameters(len(screened), list(screened["item"][screened["flagged"].eq(True)]))

@@ -12,7 +12,7 @@ MOST_IN_ALL = 4
 
 @dataclass(frozen=True)
 class FormItems:
-    """The items of one form with raw scores."""
+    """The items of one form that has enough students."""
 
     form: str
     rows: pd.DataFrame
@@ -46,6 +46,8 @@ class ItemsSection:
 def items_section(results: Results) -> ItemsSection:
     statistics = results.tables["form_statistics"]
     raw_scores = statistics.dropna(subset="mean")
+    is_tailored = statistics["form"].map(results.delivery).ne("fixed") & statistics["n"].notna()
+    described = statistics["form"][is_tailored | statistics["mean"].notna()]
     items = results.tables["item_statistics"]
     place = {form: -number for number, form in enumerate(results.forms)}
     items = items.sort_values("form", key=lambda forms: forms.map(place), kind="stable")
@@ -54,7 +56,7 @@ def items_section(results: Results) -> ItemsSection:
     first_suspects = items[suspect].head(MOST_IN_ALL)[["form", "item"]]
     return ItemsSection(
         raw_scores,
-        [_form_items(results, form) for form in raw_scores["form"]],
+        [_form_items(results, form) for form in described],
         list(statistics["form"][statistics["n"].isna()]),
         items[suspect | has_flag],
         first_suspects.astype(str).merge(

@@ -118,7 +118,7 @@ def _choices(sensitivity: pd.DataFrame) -> Choices | None:
         row: Record = {
             "choice": choice,
             "official": first["official"],
-            "raw_cuts": list(levels["raw_cut"][1:]),
+            "raw_cuts": list(levels["raw_cut"][1:]) if sensitivity["raw_cut"].count() else [],
             "students_changed": first["students_changed"],
             "few_changed": bool(levels["few_changed"].any()),
         }

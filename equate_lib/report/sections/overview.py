@@ -35,7 +35,7 @@ class Overview:
 
 def overview(results: Results, findings: Sequence[FormFinding]) -> Overview:
     regular = [form.form for form in findings if not form.is_special]
-    linked = [form for form in findings if form.anchors and form.link]
+    linked = [form for form in findings if form.anchors and form.form in results.linked_forms]
     lead = linked[0].form if linked else ""
     undecided = set(results.rows("decisions", open=True)["form"])
     doubted = set(results.tables["decisions"]["form"])
@@ -71,12 +71,16 @@ def _row(form: FormFinding) -> Record:
     return {
         "form": form.form,
         "n_scored": form.statistics.get("n_scored", nan),
-        "raw_cuts": [cut["raw_cut"] for cut in form.cuts],
+        "raw_cuts": [cut["raw_cut"] for cut in form.cuts if _has_one_table(form, cut)],
         "max_raw": form.proficient_cut.get("max_raw", nan),
         "percent": form.proficient_cut.get("percent_at_or_above", nan),
         "previous_form": form.proficient_cut.get("previous_form"),
         "move": form.proficient_cut.get("move", nan),
     }
+
+
+def _has_one_table(form: FormFinding, cut: Record) -> bool:
+    return bool(cut["max_raw"] > 0 and not form.raw_cuts_by_path)
 
 
 def _link(form: FormFinding) -> Record:

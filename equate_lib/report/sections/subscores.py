@@ -18,11 +18,17 @@ class SubscoresSection:
 
 
 def subscores_section(results: Results) -> SubscoresSection | None:
-    tabled = set(results.tables["subscore_table"]["form"])
+    tabled = {
+        *results.tables["subscore_table"]["form"],
+        *results.tables["subscore_quality"]["form"],
+    }
     if not (form := next((x for x in results.leading_forms if x in tabled), "")):
         return None
     table = results.rows("subscore_table", form=form)
     rows = table.groupby("category", sort=False).agg(max_raw=("raw", "max"))
+    quality = results.rows("subscore_quality", form=form).set_index("category")
+    if table.empty:
+        rows = rows.reindex(quality.index)
     pairs = results.rows("subscore_correlations", form=form)
     swapped = pairs.rename(columns={"category": "other", "other": "category"})
     closest = (
@@ -31,6 +37,6 @@ def subscores_section(results: Results) -> SubscoresSection | None:
     closest = closest.drop_duplicates("category", keep="last").set_index("category")
     impact = results.rows("subscore_impact", form=form, variable=EVERYONE)
     percents = impact.pivot(index="category", columns="level", values="percent")
-    rows = rows.join(results.rows("subscore_quality", form=form).set_index("category"))
+    rows = rows.join(quality)
     rows = rows.assign(closest=closest["other"], disattenuated=closest["disattenuated"])
     return SubscoresSection(form, rows.join(percents.reindex(columns=LEVELS)).reset_index())
