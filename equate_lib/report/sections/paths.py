@@ -30,7 +30,9 @@ def paths_section(results: Results) -> PathsSection | None:
     ranges = routes.groupby(["path", "next"], sort=False)["raw"].agg(lowest="min", highest="max")
     return PathsSection(
         form=form,
-        rows=rows.assign(raw_cuts=[cuts.get(path, []) for path in rows.index]).reset_index(),
+        rows=rows.assign(
+            raw_cuts=pd.Series({path: cuts.get(path, []) for path in rows.index})
+        ).reset_index(),
         routing=ranges.reset_index(),
         precision=results.rows("route_precision", form=form),
     )

@@ -18,10 +18,8 @@ class SubscoresSection:
 
 
 def subscores_section(results: Results) -> SubscoresSection | None:
-    tabled = {
-        *results.tables["subscore_table"]["form"],
-        *results.tables["subscore_quality"]["form"],
-    }
+    tabled = set(results.tables["subscore_table"]["form"])
+    tabled.update(results.tables["subscore_quality"]["form"])
     if not (form := next((x for x in results.leading_forms if x in tabled), "")):
         return None
     table = results.rows("subscore_table", form=form)
