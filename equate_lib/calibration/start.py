@@ -74,6 +74,7 @@ def _presumed_merit(standing: Array, counts: Array, popular: Array) -> Array:
 
 
 def _centred(values: Array, counts: Array) -> Array:
-    mean = (values * counts).sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
+    students = counts.sum(axis=1, keepdims=True).clip(1e-9)  # A pool's item may have none.
+    mean = (values * counts).sum(axis=1, keepdims=True) / students
     result: Array = values - mean
     return result

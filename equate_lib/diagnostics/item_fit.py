@@ -26,6 +26,10 @@ from equate_lib.scales import Quadrature
 from equate_lib.scoring.abilities import abilities, taken_reliability
 from equate_lib.tables import Tables, gathered, labelled, stacked
 
+# The RMSD that chance seldom passes, times the root of the students. It is larger where items are
+# chosen for each student, since their chances then lie near a half.
+FIXED_NOISE, TAILORED_NOISE = 1.5, 2.0
+
 
 def assess_fit(test: Test, calibrations: Mapping[str, SeparateCalibration]) -> Tables:
     return gathered(
@@ -77,7 +81,8 @@ def _assess(test: Test, name: str, calibration: SeparateCalibration) -> Tables:
         of_form |= {"mean_q3": mean_q3, "residual_eigenvalue": first_eigenvalues(core_q3)[0]}
         table = _fit_table(items, residuals, summed, mean_q3)
     table["rmsd"] = rmsd(items, expectations)
-    table["flags"] = _flags(table, test.config.flags, expectations.counts.sum(axis=(1, 2)))
+    noise = TAILORED_NOISE if form.is_tailored else FIXED_NOISE
+    table["flags"] = _flags(table, test.config.flags, expectations.counts.sum(axis=(1, 2)), noise)
     remedied = [id for id, x in calibration.remedies.items() if x != TOO_THIN_TO_REFIT]
     drawn = table["flags"].str.contains("fit|curve") | table["item"].isin(remedied)
     return {
@@ -125,14 +130,14 @@ def _curves(items: ItemSet, e: Expectations, drawn: Mask, fewest: int) -> pd.Dat
     )
 
 
-def _flags(table: pd.DataFrame, limits: Flags, students: Array) -> list[str]:
+def _flags(table: pd.DataFrame, limits: Flags, students: Array, noise: float) -> list[str]:
     """By effect size. A small sample must also show more than its noise."""
     low, high = limits.mean_square
     raised = pd.DataFrame(
         {
             "infit": (table["infit"] < low) | (table["infit"] > high),
             "off its curve": table["rmsd"]
-            > np.maximum(limits.rmsd, 1.5 / np.sqrt(students.clip(1))),
+            > np.maximum(limits.rmsd, noise / np.sqrt(students.clip(1))),
             "local dependence": table["q3"] > np.maximum(limits.q3, 4 / np.sqrt(students.clip(1))),
         }
     )

@@ -132,10 +132,9 @@ class Results:
 
     def is_bank(self, form: str) -> bool:
         """Whether it is a bank, whose cuts are its latest form's under the banked parameters."""
-        has_no_table = not self.has_rows("score_table", form=form)
-        return (
-            has_no_table and self.has_rows("curves", form=form) and self.delivery(form) == "fixed"
-        )
+        if self.delivery(form) == "adaptive":
+            return False
+        return self.has_rows("curves", form=form) and not self.has_rows("score_table", form=form)
 
     def is_mostly_partial(self, form: str) -> bool:
         """Whether many of its students were given only some of the scored items."""

@@ -20,6 +20,8 @@ from equate_lib.tables import Tables, labelled, stacked
 def convert_scores(test: Test, screening: Screening, links: Links) -> Tables:
     frames = []
     for form in list(test.forms.values())[1:]:
+        if form.is_tailored:
+            continue  # A raw score means something only on its own path.
         for versions, ids in booklet_groups(form):
             parts = [
                 labelled(conversion, method=method)
@@ -57,7 +59,7 @@ def _by_model(
     theta = curve.invert(raw)
     table = pd.DataFrame({"kind": "true_score", "raw": raw, "theta": theta, "equated": np.nan})
     # A pool of items has no raw score to equate to; a base with versions is taken at its first.
-    if not (base_ids := base_form.first_booklet()):
+    if base_form.is_tailored or not (base_ids := base_form.first_booklet()):
         yield table
         return
     base, inside = scored_estimates(base_form, reference, base_ids), ~np.isnan(theta)

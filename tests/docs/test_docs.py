@@ -26,9 +26,10 @@ def blocks(page):
     return re.findall(r"^```(\w+) ?(.*)\n((?s:.*?))^```", (DOCS / page).read_text(), re.MULTILINE)
 
 
-def test_the_walk_through_goes_as_written(tmp_path):
+def follow(page, tmp_path):
+    """Writes the page's files and gives its commands, which must print its blocks of text."""
     said = ""
-    for language, file, text in blocks("walkthrough.md"):
+    for language, file, text in blocks(page):
         if file:
             with (tmp_path / file).open("a") as stream:
                 stream.write(text)
@@ -37,8 +38,23 @@ def test_the_walk_through_goes_as_written(tmp_path):
                 done = equate_here(*shlex.split(line)[1:], cwd=tmp_path)
                 assert done.returncode == 0, done.stderr
                 said = done.stdout
-        else:
+        elif language == "text":
             assert all(line in said for line in text.splitlines()), said
+
+
+def test_the_adaptive_and_multistage_recipes_go_as_written(tmp_path):
+    follow("adaptive.md", tmp_path)
+    ours = (tmp_path / "2027/private/reading/scores.csv").read_text()
+    assert (tmp_path / "scores.csv").read_text() == ours
+    bank = pd.read_csv(tmp_path / "2027/reading/bank.csv", index_col="item")
+    truth = pd.read_csv(tmp_path / "vendor/test1/truth/y2027_parameters.csv", index_col="item")
+    assert (bank["b"] - truth["b"])[~truth["drifted"]].abs().max(skipna=False) < 0.4
+    assert "Drift in the pool" in (tmp_path / "2027/reading/report.html").read_text()
+    assert "Each of its 9 paths" in (tmp_path / "results/math/report.html").read_text()
+
+
+def test_the_walk_through_goes_as_written(tmp_path):
+    follow("walkthrough.md", tmp_path)
     late = pd.read_csv(tmp_path / "late_scores.csv").iloc[0]
     table = pd.read_csv(tmp_path / "2027/ela5/score_table.csv").set_index(["form", "raw"])
     assert late["scale_score"] == table["scale_score"]["y2027", late["raw"]]

@@ -70,3 +70,13 @@ def test_the_state_example_finds_what_was_planted(state, test):
     link = result("linking", official=True).iloc[0]
     mean = pd.read_csv(state / test / "truth" / "populations.csv")["mean"][1]
     assert abs(link["B"] - mean) < 3 * link["se_B"]
+
+
+def test_the_state_examples_adaptive_test_flags_what_drifted(state):
+    result = run_config(state / "config.yaml", state / "out", "ela6")
+    truth = pd.read_csv(state / "ela6/truth/y2027_parameters.csv")
+    items = result("anchors", form="y2027").merge(truth).query("n >= 500")
+    assert list(items["flagged"]) == list(items["drifted"])
+    assert items["drifted"].any()
+    assert result("item_statistics", suspect_key=True).empty
+    assert result("subscore_quality")["reliability"].between(0.6, 0.9).all()

@@ -67,6 +67,8 @@ def form_anchors(results: Results, form: str) -> FormAnchors:
 
 def _proportions(results: Results, form: str) -> pd.Series:
     """By item. A form without students has those of each item's last use before this run."""
+    if results.delivery(form) != "fixed":
+        return pd.Series(dtype=float)  # They show who was given an item, more than how hard it is.
     if results.has_students(form):
         uses = results.rows("item_statistics", form=form)
     else:

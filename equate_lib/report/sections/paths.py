@@ -26,13 +26,12 @@ def paths_section(results: Results) -> PathsSection | None:
     cuts = results.rows("cuts", form=form).groupby("version")["raw_cut"].agg(list)
     rows = tables.agg(max_raw=("raw", "max"))
     rows = rows.join(results.rows("paths", form=form).set_index("version")[["n", "percent"]])
+    rows["raw_cuts"] = pd.Series({path: cuts.get(path, []) for path in rows.index})
     routes = results.rows("routing", form=form).dropna(subset="raw")
     ranges = routes.groupby(["path", "next"], sort=False)["raw"].agg(lowest="min", highest="max")
     return PathsSection(
         form=form,
-        rows=rows.assign(
-            raw_cuts=pd.Series({path: cuts.get(path, []) for path in rows.index})
-        ).reset_index(),
+        rows=rows.reset_index(),
         routing=ranges.reset_index(),
         precision=results.rows("route_precision", form=form),
     )
