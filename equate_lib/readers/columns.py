@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from equate_lib.arrays import Integers
+from equate_lib.arrays import Integers, Mask
 
 Column: TypeAlias = Any  # a pyarrow Array or ChunkedArray of text, without nulls
 
@@ -35,6 +35,12 @@ def lengths(column: Column) -> Integers:
     """The number of characters in each cell."""
     counts: Integers = pc.utf8_length(column).to_numpy()
     return counts
+
+
+def blanks(column: Column) -> Mask:
+    """The cells that hold nothing but white space."""
+    is_blank = pc.or_(pc.equal(pc.binary_length(column), 0), pc.utf8_is_space(column))
+    return np.asarray(is_blank, bool)
 
 
 def take(column: Column, rows: Integers) -> Column:

@@ -161,7 +161,7 @@ def _parse_body(
     with suppress(pa.ArrowInvalid):
         table = _parse(source, width, header_row)
         if len(table) == line_count and not _may_end_in_quote(source.content):
-            return table, np.arange(line_count) + header_row + 1
+            return table, np.arange(header_row + 1, header_row + 1 + line_count, dtype=np.int32)
 
     # Some row is uneven, or a quote runs over a line break.
     _require_closed_quotes(source, header_row)

@@ -18,7 +18,7 @@ from equate_lib.arrays import Integers, Mask
 from equate_lib.errors import InputError, Problems, listing
 from equate_lib.readers import limits
 from equate_lib.readers.cells import fold, is_blank, number
-from equate_lib.readers.columns import Column, characters, encode, lengths, take, trimmed
+from equate_lib.readers.columns import Column, blanks, characters, encode, lengths, take, trimmed
 from equate_lib.readers.datasets import read_parquet, read_spss_or_sas
 from equate_lib.readers.delimited import read_delimited
 from equate_lib.readers.fixed_width import read_positions
@@ -167,7 +167,7 @@ def _tidy(grid: Grid, label: str) -> Table:
     for at, (name, column) in enumerate(zip(grid.header, grid.columns, strict=True)):
         if name.strip():
             names[at] = name.strip()
-        elif (filled := np.flatnonzero(lengths(trimmed(column)))).size:
+        elif (filled := np.flatnonzero(~blanks(column))).size:
             if names:
                 unnamed.append((at + 1, grid.row_numbers[filled[0]]))
             else:
@@ -188,11 +188,11 @@ def _tidy(grid: Grid, label: str) -> Table:
 
 
 def _filled_rows(grid: Grid) -> Integers:
-    everything = empty = np.arange(len(grid.row_numbers))
+    everything = empty = np.arange(len(grid.row_numbers), dtype=np.int32)
     for column in grid.columns:
         if len(empty):
-            empty = empty[lengths(trimmed(take(column, empty))) == 0]
-    return np.delete(everything, empty)
+            empty = empty[blanks(take(column, empty))]
+    return np.delete(everything, empty) if len(empty) else everything
 
 
 def _repeated_headers(names: Sequence[str], positions: Sequence[int], label: str) -> Problems:

@@ -9,6 +9,7 @@ from equate_lib.arrays import Array, Integers, Mask
 from equate_lib.calibration.e_step import Expectations, to_posterior
 from equate_lib.calibration.sample import Sample
 from equate_lib.models.items import ItemSet
+from equate_lib.responses import SparseResponses
 from equate_lib.scales import Population, Quadrature
 
 Estimator = Literal["eap", "ml", "wle"]
@@ -42,12 +43,14 @@ def ml_or_wle(
         tables.append(_warm_term(items, nodes)[..., None] * seen)
 
     def solve(slope: Array, information: Array, warm: Array | None = None) -> Array:
-        information = np.maximum(information, 1e-30)
+        slope, information = np.asarray(slope, float), np.maximum(information, 1e-30)
         return highest_peak(
             nodes, slope if warm is None else slope + warm / (2 * information), information
         )
 
-    return sample.per_person(tables, solve)
+    # A pool's tables are too large for the processor's cache in double precision.
+    is_a_pool = isinstance(sample.responses, SparseResponses)
+    return sample.per_person(tables, solve, np.float32 if is_a_pool else np.float64)
 
 
 def search_nodes(items: ItemSet, population: Population) -> Array:
@@ -93,7 +96,11 @@ def highest_peak(nodes: Array, slope: Array, information: Array) -> Array:
     slopes then places it.
     """
     persons = np.arange(slope.shape[1])
-    highest = (2 * slope.cumsum(axis=0) - slope).argmax(axis=0)
+    # Row by row, which is several times quicker than numpy's cumsum down the columns.
+    heights = np.zeros_like(slope)
+    for node in range(1, len(nodes)):
+        heights[node] = heights[node - 1] + slope[node - 1] + slope[node]
+    highest = heights.argmax(axis=0)
     left = highest - (slope[highest, persons] < 0)
     found = (left >= 1) & (left <= len(nodes) - 3)
     around = np.clip(left, 1, len(nodes) - 3) + np.arange(-1, 3)[:, None]

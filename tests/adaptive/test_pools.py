@@ -1,4 +1,4 @@
-"""An adaptive year against simulated truth: scores, drift, keys, recalibration and the next bank."""
+"""An adaptive year against simulated truth: scores, drift, keys, recalibration and the bank."""
 
 from dataclasses import replace
 

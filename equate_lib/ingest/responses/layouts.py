@@ -94,14 +94,23 @@ class FormReader:
         return key not in self._other_columns | set(map(fold, named))
 
     def _read_file(self, number: int) -> ResponseFile:
-        source = self.source
-        table = self._read_table(source.file[number])
+        source, label = self.source, self.source.file[number]
+        table = self._read_table(label)
         rows = self._rows(table, number)
         if columns := long_columns(table, rows, source):
+            item_ids = Cells.from_column(table, columns[0], rows.origins)
+            answers = Cells.from_column(table, columns[1], rows.origins)
+            del table  # Its text takes more memory than all that follows.
             # Every item of an adaptive test's long file is read, so that none can go unscored.
-            is_item = bool if self._is_adaptive else self._is_item
+            is_item, mapped = bool if self._is_adaptive else self._is_item, self.mapped or {}
             responses = from_long(
-                table, rows, columns, self.mapped or {}, is_item, adaptive=self._is_adaptive
+                label,
+                rows,
+                item_ids,
+                answers,
+                self.mapped or {},
+                is_item,
+                adaptive=self._is_adaptive,
             )
         elif source.string_column:
             version = rows.others.get(fold(self.config.version_column))
@@ -109,11 +118,11 @@ class FormReader:
         else:
             responses = self._from_wide(table, rows)
         if not responses.items:
-            mapped = [described.item for described in (self.mapped or {}).values()]
-            if pairs := near_pairs(responses.unread.values(), mapped):
-                raise InputError(nearly_matching(table.label, "the map", pairs))
+            listed = [described.item for described in (self.mapped or {}).values()]
+            if pairs := near_pairs(responses.unread.values(), listed):
+                raise InputError(nearly_matching(label, "the map", pairs))
             raise InputError(
-                f"{table.label} holds none of the form's items. "
+                f"{label} holds none of the form's items. "
                 "Check its header against the map, or name its string_column."
             )
         if self._is_adaptive and not columns:

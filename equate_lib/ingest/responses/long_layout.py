@@ -51,9 +51,10 @@ def long_columns(
 
 
 def from_long(
-    table: Table,
+    label: str,
     rows: ResponseFile,
-    columns: tuple[str, str],
+    item_ids: Cells,
+    answers: Cells,
     mapped: Mapping[str, ItemDescription],
     is_item: Callable[[str], bool],
     *,
@@ -62,15 +63,14 @@ def from_long(
     """Students and items keep the order in which they first appear."""
     person_of_row = number_ids(rows.ids)
     first_row = first_rows(person_of_row)
-    item_ids, answers = (Cells.from_column(table, name, rows.origins) for name in columns)
     refuse_shifted_rows(rows, item_ids, answers, mapped)
     spelling: dict[str, str] = {}
-    for label in item_ids.labels:
-        spelling.setdefault(fold(label), label)
+    for id in item_ids.labels:
+        spelling.setdefault(fold(id), id)
     keys = [key for key in spelling if is_item(key)]
-    require_size(len(first_row), len(keys), table.label, adaptive=adaptive)
+    require_size(len(first_row), len(keys), label, adaptive=adaptive)
 
-    items, repeated = {}, np.zeros(len(table), bool)
+    items, repeated = {}, np.zeros(len(rows), bool)
     latest = np.empty(len(first_row), np.int64)
     for key, own in zip(keys, _rows_by_item(item_ids, keys), strict=False):
         persons = person_of_row[own]
@@ -91,14 +91,14 @@ def from_long(
         items = {key: cells.in_full(len(first_row)) for key, cells in items.items()}
         if keys and is_cut_off(np.array([cells.origins == 0 for cells in items.values()])):
             problems.add(
-                f"{table.label} has a row for every student and item until it ends, at row "
+                f"{label} has a row for every student and item until it ends, at row "
                 f"{rows.origins[-1] % ROWS_PER_FILE}, and so seems cut off. Copy it again, or add "
                 "the last rows with blanks."
             )
     problems.found += _changing_values(rows, first_row, person_of_row)
     problems.raise_any()
 
-    others = {key: label for key, label in spelling.items() if key not in items}
+    others = {key: id for key, id in spelling.items() if key not in items}
     # A rare one may be a student's id or name, and `equate check` lists these.
     unread = {key: x for key, x in others.items() if may_quote(x, item_ids.counts[x])}
     if rare := len(others) - len(unread):

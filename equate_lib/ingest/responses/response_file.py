@@ -137,13 +137,16 @@ class ResponseFile:
 
 def number_ids(ids: pa.Array) -> Integers:
     """A number for each id, in order of first appearance, whatever its letter case."""
-    numbers: Integers = pc.utf8_upper(ids).dictionary_encode().indices.to_numpy()
+    as_written = ids.dictionary_encode()
+    of_spelling = pc.utf8_upper(as_written.dictionary).dictionary_encode().indices
+    numbers: Integers = of_spelling.take(as_written.indices).to_numpy()
     return numbers
 
 
 def first_rows(numbers: Integers) -> Integers:
     """The first position of each of the numbers that `number_ids` gave."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+    highest = np.maximum.accumulate(numbers)
+    return np.searchsorted(highest, np.arange(numbers.max(initial=-1) + 1, dtype=numbers.dtype))
 
 
 def stack(response_files: Sequence[ResponseFile]) -> ResponseFile:

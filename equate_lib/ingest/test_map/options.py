@@ -99,15 +99,17 @@ def _is_distractor(value: str, distractors: int, columns: Sequence[Choices]) -> 
     or takes no heed of ability.
     """
     having = [column for column in columns if value in column.given]
-    chose = [column.chose([value]) for column in having]
     wrong = _count(column.missed() for column in having)
     if wrong < FEWEST_WRONG_ANSWERS:
         return True
-    times_its_share = distractors * _count(chose) / wrong
+    times_its_share = distractors * _count(column.chose([value]) for column in having) / wrong
     # Letters so near the options seldom serve as codes, so a rare one is a weak distractor.
     is_rare = times_its_share < FAIR_SHARE[0] and not value.isalpha()
     if is_rare or times_its_share > FAIR_SHARE[1]:
         return False
+    # An adaptive form's columns hold different students, and its file has no items unpresented.
+    having = [x for x in having if x.cells and x.cells.persons is None]
+    chose = [column.chose([value]) for column in having]
     neighbours = [
         masks
         for masks, (one, other) in zip(pairwise(chose), pairwise(having), strict=True)
