@@ -96,11 +96,7 @@ def highest_peak(nodes: Array, slope: Array, information: Array) -> Array:
     slopes then places it.
     """
     persons = np.arange(slope.shape[1])
-    # Row by row, which is several times quicker than numpy's cumsum down the columns.
-    heights = np.zeros_like(slope)
-    for node in range(1, len(nodes)):
-        heights[node] = heights[node - 1] + slope[node - 1] + slope[node]
-    highest = heights.argmax(axis=0)
+    highest = (2 * slope.cumsum(axis=0) - slope).argmax(axis=0)
     left = highest - (slope[highest, persons] < 0)
     found = (left >= 1) & (left <= len(nodes) - 3)
     around = np.clip(left, 1, len(nodes) - 3) + np.arange(-1, 3)[:, None]

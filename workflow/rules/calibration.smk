@@ -10,7 +10,7 @@ rule calibrate:
         reads=["calibration", "min_cell"],
     log:
         work("tests/{test}/logs/calibrate/{form}.log"),
-    threads: threads_by_size
+    threads: threads_beside_others
     resources:
         mem_mb=memory(3),
     priority: 1
@@ -29,7 +29,7 @@ rule match_shapes:
         calibrations=work("tests/{test}/calibrations.npz"),
     log:
         work("tests/{test}/logs/match_shapes.log"),
-    threads: threads_by_size
+    threads: threads_beside_others
     resources:
         mem_mb=memory(3),
     priority: 1
@@ -52,7 +52,7 @@ rule item_fit:
         reads=["flags", "min_cell"],
     log:
         work("tests/{test}/logs/item_fit.log"),
-    threads: threads_by_size
+    threads: threads_beside_others
     resources:
         mem_mb=memory(3),
     run:

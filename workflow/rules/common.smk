@@ -91,5 +91,11 @@ def threads_by_size(wildcards):
     return min(8, 1 + int(megabytes(wildcards) / 20))
 
 
+def threads_beside_others(wildcards):
+    """Much of a job is Python, so two jobs at once finish sooner than each in turn on all cores."""
+    cores = workflow.resource_settings.cores
+    return min(threads_by_size(wildcards), max(1, cores // 2) if cores else 8)
+
+
 def memory(per_megabyte_of_data):
     return lambda wildcards: 800 + int(per_megabyte_of_data * megabytes(wildcards))

@@ -16,7 +16,7 @@ rule anchor_drift:
         reads=["anchors", "linking", "min_cell"],
     log:
         work("tests/{test}/logs/anchor_drift.log"),
-    threads: threads_by_size
+    threads: threads_beside_others
     resources:
         mem_mb=memory(3),
     priority: 1
@@ -37,7 +37,7 @@ rule link:
         reads=["years"],
     log:
         work("tests/{test}/logs/link/{method}.log"),
-    threads: threads_by_size
+    threads: threads_beside_others
     resources:
         mem_mb=memory(4),
     priority: 1
@@ -58,7 +58,7 @@ rule link_all_anchors:
         reads=["years"],
     log:
         work("tests/{test}/logs/link_all_anchors.log"),
-    threads: threads_by_size
+    threads: threads_beside_others
     resources:
         mem_mb=memory(4),
     priority: 1

@@ -57,7 +57,7 @@ rule score:
         ],
     log:
         work("tests/{test}/logs/score.log"),
-    threads: threads_by_size
+    threads: threads_beside_others
     resources:
         mem_mb=memory(4),
     run:
@@ -93,7 +93,7 @@ rule subscores:
         ],
     log:
         work("tests/{test}/logs/subscores.log"),
-    threads: threads_by_size
+    threads: threads_beside_others
     resources:
         mem_mb=memory(4),
     run:

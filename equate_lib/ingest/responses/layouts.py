@@ -101,16 +101,11 @@ class FormReader:
             item_ids = Cells.from_column(table, columns[0], rows.origins)
             answers = Cells.from_column(table, columns[1], rows.origins)
             del table  # Its text takes more memory than all that follows.
+            pa.default_memory_pool().release_unused()
             # Every item of an adaptive test's long file is read, so that none can go unscored.
             is_item, mapped = bool if self._is_adaptive else self._is_item, self.mapped or {}
             responses = from_long(
-                label,
-                rows,
-                item_ids,
-                answers,
-                self.mapped or {},
-                is_item,
-                adaptive=self._is_adaptive,
+                label, rows, item_ids, answers, mapped, is_item, adaptive=self._is_adaptive
             )
         elif source.string_column:
             version = rows.others.get(fold(self.config.version_column))
