@@ -1,6 +1,6 @@
 """The product by itself on simulated programs: commands, stages, sizes, formats and Python calls.
 
-python benchmarks/scale.py [commands] [stages] [growth] [shapes] [reading] [calls] [--seed N]
+python benchmarks/scale.py [commands] [stages] [growth] [shapes] [adaptive] [reading] [calls]
 """
 
 import shutil
@@ -121,6 +121,10 @@ def shapes(simulated: Simulate) -> None:
         "A pool of 600 linked to its bank": pool(simulated, 600),
         "A pool of 1,500 linked to its bank": pool(simulated, 1500),
     }
+    time_runs(configs)
+
+
+def time_runs(configs: dict[str, Path]) -> None:
     first = 0.0
     for name, config in configs.items():
         taken = seconds(partial(run, *equate_run(config)))
@@ -128,6 +132,42 @@ def shapes(simulated: Simulate) -> None:
         shutil.rmtree(config.with_name("results"))
         peak = gigabytes(*equate_run(config))[0]
         row(name, f"{taken:.1f}", f"{taken / first:.1f}", f"{peak:.2f}")
+
+
+def adaptive(simulated: Simulate) -> None:
+    heading("One test, from CSV to PDF", "Seconds", "Times the first", "Largest process, GB")
+    of_a_pool = "--delivery adaptive --model 3pl --polytomous 4 --years 1"
+    workload = f"{of_a_pool} --items 40 --pool 600 --students 20000 --groups 0"
+    small, recalibrated = simulated(workload), simulated(workload)
+    change_test(recalibrated, linking={"official": "stocking_lord"})
+    large = f"{of_a_pool} --items 45 --pool 1500 --students 300000"
+    plain = simulated(f"{large} --groups 0")
+    change_test(plain, items=None)
+    time_runs(
+        {
+            "A pair of 20,000 x 60": simulated("--items 60 --anchors 20 --students 20000"),
+            "Adaptive, 20,000 x 40 of 600": small,
+            "The same, recalibrated": recalibrated,
+            "Adaptive, 300,000 x 45 of 1,500": plain,
+            "The same with 2 groups, 4 subscores and drift": simulated(
+                f"{large} --groups 2 --drift 30"
+            ),
+            "Multistage, a pair of 100,000 x 45 of 105": simulated(
+                "--delivery multistage --items 45 --anchors 42 --students 100000"
+            ),
+        }
+    )
+    heading("Python call, 20,000 x 40 of 600", "Seconds")
+    frame = pd.read_csv(small.parent / "test1/y2027.csv")
+    frame = frame.pivot(index="id", columns="item", values="response")
+    bank = pd.read_csv(small.parent / "test1/bank.csv")
+    models = bank.set_index("item")["model"][frame.columns].to_dict()
+    for name, call in {
+        "`calibrate`": partial(eq.calibrate, frame, models),
+        "`abilities`, ML": partial(eq.abilities, frame, bank, "ml"),
+        "`abilities`, EAP": partial(eq.abilities, frame, bank, "eap"),
+    }.items():
+        row(name, f"{seconds(call, 3):.2f}")
 
 
 def matrix_design(simulated: Simulate) -> Path:
@@ -232,7 +272,9 @@ def calls(simulated: Simulate) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (commands, stages, growth, shapes, reading, calls)}
+    parts = {
+        part.__name__: part for part in (commands, stages, growth, shapes, adaptive, reading, calls)
+    }
     parser = options(__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     given = parser.parse_args()

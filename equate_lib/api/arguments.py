@@ -80,7 +80,9 @@ def to_responses(frame: pd.DataFrame, categories: Mapping[str, int] | None = Non
             target[:] = values
             continue
         rows = np.flatnonzero(~pd.isna(values))
-        given = np.asarray(pd.to_numeric(values[rows], errors="coerce"), float)
+        given = values[rows]
+        if given.dtype.kind != "f":
+            given = np.asarray(pd.to_numeric(given, errors="coerce"), float)
         good = (given >= 0) & (given < limit) & (given == np.floor(given))
         target[:] = MISSING
         target[rows[good]] = given[good]

@@ -10,7 +10,7 @@ rule calibrate:
         reads=["calibration", "min_cell"],
     log:
         work("tests/{test}/logs/calibrate/{form}.log"),
-    threads: threads_beside_others
+    threads: threads_by_size
     resources:
         mem_mb=memory(3),
     priority: 1
