@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from equate_lib.api.parameters import read_parameters
     from equate_lib.api.scoring import abilities, convert
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Calibration",
     "EquateError",

@@ -101,6 +101,11 @@ class Form:
     def is_adaptive(self) -> bool:
         return self.delivery == "adaptive"
 
+    def items_in(self, modules: Iterable[str]) -> list[str]:
+        """The scored items of these modules."""
+        wanted = set(modules)
+        return [id for id, entry in self.entries.items() if entry.counts and entry.modules & wanted]
+
     @property
     def is_tailored(self) -> bool:
         """Whether abler students got harder items, so that raw scores do not compare students."""
@@ -208,13 +213,16 @@ class Students:
         columns = (answers != Code.NOT_PRESENTED.value for _, answers in each_column(self.answers))
         return dict(zip(self.items, map(np.count_nonzero, columns), strict=True))
 
+    def presented(self, ids: Iterable[str]) -> Integers:
+        """(person,): how many of these items each was presented with."""
+        counts = np.zeros(len(self), np.int16)
+        for id in ids:
+            counts[self.given(id)[0]] += 1
+        return counts
+
     def lengths(self, form: Form) -> Integers:
-        """(person,): how many of the form's scored items each was presented with."""
-        lengths = np.zeros(len(self), np.int16)
-        for id, entry in form.entries.items():
-            if entry.counts:
-                lengths[self.given(id)[0]] += 1
-        return lengths
+        """The same for the form's scored items."""
+        return self.presented(id for id, entry in form.entries.items() if entry.counts)
 
     def without(self, ids: Sequence[str]) -> "Students":
         """As if nobody had been presented with these items. Raw scores stay."""

@@ -57,6 +57,9 @@ def _cautions(equated: EquatedForm, linked: LinkedForm, n: pd.Series) -> list[st
     suspects = set(statistics["item"][statistics["suspect_key"].eq(True)])
     suspects -= set(decisions["item"][decisions["action"] == "accept"])
     thin = dict.fromkeys(n.index[n < FEWEST_BEHIND_A_TABLE], THIN)
+    if equated.form.keeps_bank:
+        # Only its field-test items were estimated from these students.
+        thin = {id: x for id, x in thin.items() if equated.form.entries[id].role == "field_test"}
     # A wrong key would explain any other fault.
     drifted = dict.fromkeys(contradicted_parameters(equated), DRIFTED)
     cautions = {**thin, **drifted, **linked.remedies, **dict.fromkeys(suspects, SUSPECT)}

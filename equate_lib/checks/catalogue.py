@@ -10,6 +10,7 @@ from equate_lib.checks.given_form import parameter_drift, untaken_table
 from equate_lib.checks.items import doubtful_items
 from equate_lib.checks.link_precision import link_error, other_method, post_equating
 from equate_lib.checks.pool import pool_drift, pool_groups
+from equate_lib.checks.routing import routing
 from equate_lib.checks.unanswered import unanswered
 from equate_lib.results.findings import PASSED, Finding
 
@@ -48,6 +49,8 @@ def run_checks(forms: Sequence[EquatedForm]) -> list[Finding]:
             checks += [*OF_A_LINK, post_equating if equated.is_pre_equated else other_method]
         elif equated.form.pre_equated:
             checks.append(link_error)
+        if equated.form.delivery == "multistage":
+            checks.append(routing)
         found = [finding for check in checks for finding in check(equated)]
         if equated.name in equated.test.linked_forms and equated.is_linked_to_itself:
             found = [_without_a_comparison(equated, finding) for finding in found]

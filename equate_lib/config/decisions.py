@@ -19,6 +19,7 @@ FormCheck = Literal[
     "unanswered",
     "parameter_drift",
     "untaken_table",
+    "routing",
 ]
 ItemCheck = Literal[
     "flagged_anchors",

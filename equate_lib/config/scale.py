@@ -27,8 +27,9 @@ class ScoringSettings(Section):
     theta_limits: tuple[float, float] | None = None
     """Those two thetas. By default LOSS and HOSS, or else the ends of the score table, or 6 from a
     pool's middle. On a multistage form they are also the ends of each path's table."""
-    max_error: Positive = 2.5
-    """The largest standard error of an adaptive score, on theta."""
+    max_error: Positive | None = None
+    """The largest standard error of an adaptive score, on theta. By default 2.5, times the scale's
+    unit where the pool's slopes show that to be far from 1."""
     fill: Fill | None = None
     """For adaptive tests that end early. By default they are scored on the items given."""
     table_theta: Literal["inverse_tcc", "summed_eap"] = "inverse_tcc"

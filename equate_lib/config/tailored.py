@@ -46,10 +46,9 @@ def with_adaptive_defaults(test: dict[str, Any]) -> dict[str, Any]:
     if not adaptive:
         return test
     linking = test["linking"] if isinstance(test.get("linking"), dict) else {}
-    asks_for_a_link = bool(linking.get("methods")) or linking.get("official") not in (
-        None,
-        "pre_equated",
-    )
+    official = linking.get("official")
+    named = [official] if isinstance(official, str) and fold(official) != "pre_equated" else []
+    asks_for_a_link = bool(linking.get("methods") or named)
     defaults: dict[str, Any] = {"scoring": {"ability": "ml"}}
     if fold(str(test.get("conventions"))) == "textbook":
         defaults["scoring"]["prior"] = (0, 1)
@@ -62,9 +61,8 @@ def with_adaptive_defaults(test: dict[str, Any]) -> dict[str, Any]:
     others = [x for name, x in forms.items() if name not in adaptive and name != test.get("base")]
     if all(form.get("scored_from") for form in others):
         defaults["linking"] = {"official": "pre_equated"}
-        if any(forms[name].get("recalibrate") for name in new):
-            defaults["linking"]["methods"] = ["stocking_lord", "haebara"]
-        elif not asks_for_a_link:
-            defaults["linking"]["methods"] = []
+        recalibrates = any(forms[name].get("recalibrate", asks_for_a_link) for name in new)
+        methods = dict.fromkeys([*named, "stocking_lord", "haebara"])
+        defaults["linking"]["methods"] = list(methods) if recalibrates else named
     merged: dict[str, Any] = with_defaults(defaults, test)
     return merged | {"forms": {name: merged["forms"][name] for name in test["forms"]}}

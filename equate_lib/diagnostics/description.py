@@ -94,7 +94,7 @@ def _describe_form(
     tables = {}
     if form.is_adaptive:
         form_statistics |= lengths_of_tests(form, students, scored, fewest)
-        tables["pool_use"] = pool_use(form, sample, fewest)
+        tables["pool_use"] = pool_use(form, students.sample(), fewest)
     elif form.is_tailored:
         tables["paths"] = path_shares(form, students, scored, fewest)
     return tables | {

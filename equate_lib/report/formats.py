@@ -17,7 +17,8 @@ def format_number(value: Any, digits: int, grouped: bool = True, blank: str = "�
     if math.isinf(value):
         return "∞" if value > 0 else "−∞"
     separator = "," if grouped else ""
-    return f"{float(value):z{separator}.{digits}f}".replace("-", "−")
+    # A percent and the sum of its parts must not round apart by their last bits.
+    return f"{round(float(value), 10):z{separator}.{digits}f}".replace("-", "−")
 
 
 def plain(value: float) -> str:

@@ -82,7 +82,8 @@ class Results:
         return [form for form in forms if not self.keeps_bank(form)]
 
     def delivery(self, form: str) -> str:
-        return self.config.forms[form].delivery
+        """A form that only `history` has is taken as fixed."""
+        return self.config.forms[form].delivery if form in self.config.forms else "fixed"
 
     def delivered_as(self, delivery: str) -> list[str]:
         """The main form first."""

@@ -68,7 +68,8 @@ def _constants(results: Results, every_method: bool) -> list[str]:
     for form in filter(results.keeps_bank, results.forms):
         if pool := pool_finding(results, form):
             flagged = f"{len(pool.flagged):,} of {pool.n_tested:,} screened items flagged"
-            lines.append(f"{form} scored from {results.config.base}: {flagged}")
+            found = flagged if pool.n_tested else "too few responses to screen for drift"
+            lines.append(f"{form} scored from {results.config.base}: {found}")
     for form in results.linked_forms:
         used = results.rows("anchors", form=form)["used"]
         verb = "checked by" if results.official == "pre_equated" else "by"

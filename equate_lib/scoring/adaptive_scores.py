@@ -22,6 +22,8 @@ from equate_lib.sparse import SparseColumns
 
 # Without stated limits, they lie this many SDs of a suited group from the pool's middle.
 REACH = 6
+# The default cap on an error, in the same SDs.
+LARGEST_ERROR = 2.5
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ def adaptive_scores(
         errors[short] = 1 / np.sqrt((errors[short] ** -2 - of_filler).clip(1e-12))
     # An estimate beyond a limit stands only where LOSS or HOSS holds its score.
     is_held = standards.scores(theta) == standards.scores(within)
-    official = np.stack([np.where(is_held, theta, within), np.minimum(errors, rules.max_error)])
+    cap = rules.max_error or LARGEST_ERROR * pool.suited_population().sd
+    official = np.stack([np.where(is_held, theta, within), np.minimum(errors, cap)])
     return AdaptiveScores(official, estimates)
 
 
@@ -76,7 +79,9 @@ def shortfalls(test: Test, form: Form) -> Integers:
     students, fill = test.students[form.name], test.config.scoring.fill
     if not fill:
         return np.zeros(len(students), int)
-    return (fill.to - students.lengths(form)).clip(0)
+    # A student who took an item that was later withdrawn has not stopped early.
+    operational = (id for id, entry in form.entries.items() if entry.role != "field_test")
+    return (fill.to - students.presented(operational)).clip(0)
 
 
 def _filler(pool: ItemSet, fill: Fill, D: float, form: str) -> ItemSet:

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from equate_lib.arrays import Array, Integers
+from equate_lib.arrays import Array, Integers, Mask
 from equate_lib.calibration.forms import fewest_to_estimate
-from equate_lib.config.tailored import Route
 from equate_lib.design import THEN, Form, Students, recode, score_table
 from equate_lib.equating import Test
 from equate_lib.linking.linked_forms import LinkedForm
@@ -53,13 +52,10 @@ class Routes:
             return None
         ids = [id for id, entry in form.entries.items() if entry.counts]
         items = form.scored_items(ids, linked.estimates.items)
-        if stated := test.config.forms[form.name].routing:
-            table = _routing_table(form, items, linked.population, stated, standards)
-            return cls(form, items, booklets, _by_table(table), table)
-        students = test.students.get(form.name)
-        if students is None or students.in_sample.sum() < fewest_to_estimate(test):
-            return None
-        return cls(form, items, booklets, _as_observed(form, students.sample()), pd.DataFrame())
+        table, students = routing_table(test, form, linked, standards), test.students.get(form.name)
+        if students is not None and students.in_sample.sum() >= fewest_to_estimate(test):
+            return cls(form, items, booklets, _as_observed(form, students.sample()), table)
+        return None if table.empty else cls(form, items, booklets, _by_table(table), table)
 
     def final_scores(self, theta: Array) -> tuple[Array, Array]:
         """The tabled theta of each path's raw scores, and their (score, node) probabilities."""
@@ -72,7 +68,7 @@ class Routes:
         scores, chances = [], []
 
         def go_on(path: Path, so_far: Array, lowest: float) -> None:
-            rows = self.items.layout.rows(_ids_in(self.form, path[-1:]))
+            rows = self.items.layout.rows(self.form.items_in(path[-1:]))
             rows = np.append(rows, common) if path in paths else rows
             so_far = lord_wingersky(so_far, curves[rows], scale.steps[rows])
             lowest += least[rows].sum()
@@ -104,18 +100,10 @@ class Routes:
         return quality_of(reaches @ chances, grid, standards.theta_cuts)
 
 
-def _ids_in(form: Form, modules: Path) -> list[str]:
-    return [id for id, x in form.entries.items() if x.counts and x.modules.intersection(modules)]
-
-
-def _routing_table(
-    form: Form,
-    items: ItemSet,
-    population: Population,
-    stated: Mapping[str, Route],
-    standards: Standards,
-) -> pd.DataFrame:
+def routing_table(test: Test, form: Form, linked: LinkedForm, standards: Standards) -> pd.DataFrame:
     """A row for each path so far and raw score. First modules, with no score yet, come first."""
+    if not (stated := test.config.forms[form.name].routing):
+        return pd.DataFrame()
     routes = {code_of(after): route for after, route in stated.items()}
     paths = [tuple(version.split(THEN)) for version in form.versions]
     frames = [
@@ -124,13 +112,23 @@ def _routing_table(
     plain = Standards(standards.scale, rules=standards.rules)
     for path in dict.fromkeys(p[:length] for length in range(1, len(paths[0])) for p in paths):
         route = routes.get(THEN.join(path)) or routes[path[-1]]
-        own = items.select(_ids_in(form, path))
-        table = tables.score_table(own, population, plain, standards.rules.theta_limits)
+        own = form.scored_items(form.items_in(path), linked.estimates.items)
+        table = tables.score_table(own, linked.population, plain, standards.rules.theta_limits)
         measure = table["theta"] if route.theta_cuts else table["raw"]
         chosen = np.searchsorted(route.theta_cuts or route.raw_cuts, measure, side="right")
         following = np.array([code_of(module).upper() for module in route.to])[chosen]
         frames.append(table[["raw", "theta"]].assign(path=THEN.join(path).upper(), next=following))
     return stacked(frames)
+
+
+def misrouted(form: Form, sample: Students, table: pd.DataFrame) -> Mask:
+    """(person,): who went on to another module than the routing table gives their score."""
+    astray = np.zeros(len(sample), bool)
+    for name, rows in table.dropna(subset="raw").groupby("path"):
+        persons, so_far, modules = _next_steps(form, sample, tuple(fold(str(name)).split(THEN)))
+        stated = rows["next"].map(fold).to_numpy()[_nearest(rows["raw"].to_numpy(), so_far)]
+        astray[persons] |= stated != modules
+    return astray
 
 
 def _by_table(table: pd.DataFrame) -> Routing:
@@ -146,22 +144,31 @@ def _by_table(table: pd.DataFrame) -> Routing:
 
 def _as_observed(form: Form, sample: Students) -> Routing:
     """The shares that went each way. A raw score that nobody had is routed like the nearest."""
-    paths = np.array([version.split(THEN) for version in form.versions])
 
     def routing(path: Path, raw: Array) -> dict[str, Array]:
-        on_it = np.flatnonzero((paths[:, : len(path)] == path).all(axis=1)[sample.version])
-        so_far = np.zeros(len(on_it))
-        for id in _ids_in(form, path):
-            table = score_table(form.entries[id], unseen=0)
-            so_far += form.entries[id].weight * recode(sample.answers_to(id)[on_it], table)
+        _, so_far, following = _next_steps(form, sample, path)
+        if not len(so_far):
+            return {}
         scores, score = np.unique(so_far.round(6), return_inverse=True)
-        modules, module = np.unique(paths[:, len(path)], return_inverse=True)
+        modules, module = np.unique(following, return_inverse=True)
         counts = np.zeros((len(scores), len(modules)))
-        np.add.at(counts, (score, module[sample.version[on_it]]), 1)
+        np.add.at(counts, (score, module), 1)
         shares = (counts / counts.sum(axis=1, keepdims=True))[_nearest(scores, raw)]
-        return {str(x): own for x, own in zip(modules, shares.T, strict=True) if own.any()}
+        return dict(zip(map(str, modules), shares.T, strict=True))
 
     return routing
+
+
+def _next_steps(form: Form, sample: Students, path: Path) -> tuple[Integers, Array, np.ndarray]:
+    """Those who went on from this path so far, their raw scores on it, and their next modules."""
+    paths = np.array([version.split(THEN) for version in form.versions])
+    is_on_it = (paths[:, : len(path)] == path).all(axis=1)[sample.version]
+    went_on = sample.presented(form.items_in(paths[:, len(path)])) > 0
+    persons, so_far = np.flatnonzero(is_on_it & went_on), np.zeros(len(sample))
+    for id in form.items_in(path):
+        table = score_table(form.entries[id], unseen=0)
+        so_far += form.entries[id].weight * recode(sample.answers_to(id), table)
+    return persons, so_far[persons], paths[sample.version[persons], len(path)]
 
 
 def _nearest(rising: Array, values: Array) -> Integers:

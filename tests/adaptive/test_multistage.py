@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 import yaml
 from harness import simulated
+from scipy.optimize import linprog
 from stages import Equating
 
+from equate_lib.diagnostics.pool_use import _hidden_paths
 from equate_lib.errors import InputError
 from equate_lib.scoring.official import score_forms
 
@@ -77,3 +79,61 @@ def test_a_multistage_year_recovers_the_truth_and_states_its_precision(panel):
 def test_routing_that_the_map_or_the_responses_contradict_is_refused(panel, routing, message):
     with pytest.raises(InputError, match=message):
         Equating.of(with_new_form(panel[0], routing=routing), panel[1])
+
+
+def edited(panel, folder, change, **keys):
+    """This year's first 2,000 students alone, after a change to their file."""
+    settings, source = panel
+    rows = pd.read_csv(source / "test1/y2027.csv", nrows=2000, dtype="Int64")
+    test_map = pd.read_csv(source / "test1/map.csv").query("form == 'y2027'")
+    rows, test_map = change(rows, test_map.assign(role="operational"))
+    rows.to_csv(folder / "y2027.csv", index=False)
+    test_map.to_csv(folder / "map.csv", index=False)
+    form = settings["forms"]["y2027"] | {"responses": "y2027.csv"} | keys
+    return scored(
+        settings | {"base": "y2027", "forms": {"y2027": form}, "items": "map.csv"}, folder
+    )
+
+
+def test_students_who_stop_before_the_last_stage_bend_no_item(panel, tmp_path):
+    def stop(rows, test_map):
+        rows.loc[rows.index < 150, test_map["item"][test_map["stage"] == 3]] = pd.NA
+        return rows, test_map
+
+    whole, stopped = (edited(panel, tmp_path, x) for x in (lambda *files: files, stop))
+    gaps = (stopped[2]["y2027"]["theta"] - whole[2]["y2027"]["theta"]).abs()
+    assert gaps[150:].quantile(0.95) < 0.05
+    assert stopped[2]["y2027"]["theta"].notna().all()
+    assert not stopped[0].open_checks
+    assert stopped[0].tables["paths"]["n"].sum() <= 1850
+
+
+def test_a_field_test_item_is_calibrated_on_those_who_were_given_it(panel, tmp_path):
+    def add(rows, test_map):
+        on_trial = pd.DataFrame({"item": ["F1"], "form": "y2027", "role": "field_test"})
+        scores = np.random.default_rng(0).integers(2, size=len(rows))
+        rows["F1"] = pd.Series(scores, dtype="Int64").where(rows.index % 2 == 0)
+        return rows, pd.concat([test_map, on_trial])
+
+    item = edited(panel, tmp_path, add)[0].tables["item_statistics"].set_index("item").loc["F1"]
+    assert (item["n"], item["omitted"]) == (1000, 0)
+
+
+def test_routing_that_the_students_did_not_follow_is_a_decision(panel, tmp_path):
+    routing = panel[0]["forms"]["y2027"]["routing"]
+    reversed_router = routing | {"1": routing["1"] | {"to": ["4", "3", "2"]}}
+    equating = edited(panel, tmp_path, lambda *files: files, routing=reversed_router)[0]
+    assert equating.open_checks == ["routing"]
+
+
+def test_no_small_path_follows_from_the_modules_totals():
+    paths = [["1", second, third] for second in "234" for third in "567"]
+    counts = np.array([300, 100, 0, 1, 178, 162, 0, 90, 400])
+    totals = np.array([[module in path for path in paths] for module in "1234567"], float)
+    hidden = _hidden_paths(paths, counts, 10)
+    known = np.vstack([totals, np.eye(9)[~hidden]])
+    least, most = (
+        linprog(sign * np.eye(9)[3], A_eq=known, b_eq=known @ counts).x[3] for sign in (1, -1)
+    )
+    assert most - least >= 10
+    assert not hidden.all()

@@ -10,6 +10,7 @@ from stages import Equating
 
 from equate_lib.bank.updating import updated_bank
 from equate_lib.checks.equated_form import equated_forms
+from equate_lib.config import schema
 from equate_lib.diagnostics.head_counts import scored_students
 from equate_lib.diagnostics.tailored import sample_abilities
 from equate_lib.errors import InputError
@@ -184,3 +185,42 @@ def test_the_layout_changes_no_score(tmp_path, change):
 def test_a_faulty_file_is_refused_with_its_cause(tmp_path, change, message):
     with pytest.raises(InputError, match=message):
         equated(tmp_path, students=200, change=change)
+
+
+def test_sessions_in_two_files_are_one_test(tmp_path):
+    year, whole = equated(tmp_path, students=200)
+    rows, settings = pd.read_csv(tmp_path / "online.csv"), write_files(year, tmp_path)
+    is_early = rows.groupby("id").cumcount() < 10
+    rows[is_early].to_csv(tmp_path / "first.csv", index=False)
+    rows[~is_early][::-1].to_csv(tmp_path / "second.csv", index=False)
+    settings["forms"]["online"]["responses"] = ["first.csv", "second.csv"]
+    assert scores(Equating.of(settings, tmp_path))[1].equals(scores(whole)[1])
+    settings["forms"]["online"]["responses"] = ["first.csv", "online.csv"]
+    with pytest.raises(InputError, match="another file has the same student and item"):
+        Equating.of(settings, tmp_path)
+
+
+def test_a_withdrawn_item_is_not_filled_with_a_wrong_answer(tmp_path):
+    withdrawn = [{"item": "P0001", "action": "do_not_score", "reason": "Released"}]
+    plain, filled = (
+        scores(equated(tmp_path, students=200, interventions=withdrawn, scoring=x)[1])[1]
+        for x in ({}, {"fill": {"to": 24}})
+    )
+    assert filled.equals(plain)
+
+
+def test_the_banks_unit_changes_no_error(tmp_path):
+    year, in_logits = equated(tmp_path, students=200)
+    bank = year.bank.assign(a=year.bank["a"] / 50, b=50 * year.bank["b"] + 500)
+    settings = write_files(replace(year, bank=bank), tmp_path) | {"theta_cuts": {"A": 500}}
+    ratios = scores(Equating.of(settings, tmp_path))[1]["csem"] / scores(in_logits)[1]["csem"]
+    assert ratios.quantile([0.05, 0.95]).tolist() == pytest.approx([50, 50], rel=0.01)
+
+
+@pytest.mark.parametrize("official", ["mean_mean", "haebara", "pre_equated"])
+def test_any_official_method_may_go_with_recalibration(official):
+    online = {"responses": "r.csv", "delivery": "adaptive", "recalibrate": True}
+    forms = {"bank": {"parameters": "b.csv"}, "online": online}
+    settings = {"base": "bank", "forms": forms, "linking": {"official": official}}
+    methods = schema.TestConfig.model_validate(settings).linking.methods_to_run()
+    assert {official, "stocking_lord"} <= set(methods)

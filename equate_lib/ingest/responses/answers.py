@@ -10,7 +10,7 @@ from equate_lib.design import Answers, Code, Form, FormItem, recode
 from equate_lib.errors import InputError, Problems, listing, placed
 from equate_lib.ingest.responses.free_answers import commonest
 from equate_lib.ingest.responses.meanings import BLANK, UNKNOWN, Meanings, by_key_or_score, by_rules
-from equate_lib.ingest.responses.paths import paths_taken
+from equate_lib.ingest.responses.paths import blank_modules, explain_blanks, paths_taken
 from equate_lib.ingest.responses.quoting import quotable, quoted
 from equate_lib.ingest.responses.record_checks import FEWEST_FOR_A_RIGHT_ANSWER, FEWEST_TO_JUDGE
 from equate_lib.ingest.responses.refusals import Refusal, messages, not_a_score, not_an_option
@@ -61,6 +61,7 @@ def read_answers(
     unexplained: list[tuple[Cells, Mask]] = []
     not_given: dict[frozenset[str], Mask] = {}
     refusals, unlisted = [], {}
+    left_out = blank_modules(responses, form, config)
     for cells, start, (id, form_item) in zip(columns, starts, form.entries.items(), strict=False):
         column = answers[start : start + len(cells.codes)]
         meanings = _meanings(cells, form_item, form.name, evidence)
@@ -77,6 +78,8 @@ def read_answers(
         elif meanings.unlisted and fold(id) in evidence.rules[form.name]:
             with problems.gather():
                 _require_some_credit(responses, cells, column, meanings, form_item)
+        if form.delivery == "multistage" and BLANK in meanings.of_labels:
+            explain_blanks(column, form_item, left_out)
         if BLANK in meanings.of_labels and (blanks := column == BLANK).any():
             if blank is None:
                 unexplained.append((cells, blanks))

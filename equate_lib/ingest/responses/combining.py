@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from equate_lib.arrays import Integers
@@ -35,6 +36,32 @@ def combine(
         problems.found += _lacking(files, [s.items for s in response_files], remedy)
     problems.raise_any()
     return stack(response_files)
+
+
+def are_sessions(response_files: Sequence[ResponseFile], config: TestConfig) -> bool:
+    """Whether an adaptive form's files are parts of the same students' tests."""
+    if config.id_column == "none":
+        return False
+    ids = [pc.unique(pc.utf8_upper(responses.ids)) for responses in response_files]
+    each_once = all(len(x) == len(file) for x, file in zip(ids, response_files, strict=True))
+    every = pa.chunked_array([x.cast(pa.large_string()) for x in ids])
+    # Repeated records are a few. Sessions repeat most students.
+    return each_once and len(every) - len(pc.unique(every)) > min(map(len, ids)) / 2
+
+
+def merge_sessions(response_files: Sequence[ResponseFile]) -> ResponseFile:
+    """A student's groups are those of the first file that has the student."""
+    stacked = stack(response_files)
+    numbers, items = number_ids(stacked.ids), {}
+    for key, cells in stacked.items.items():
+        persons = numbers[cells.persons]
+        if (repeated := np.bincount(persons, minlength=1)[persons] > 1).any():
+            raise InputError(
+                f"{stacked.place(repeated, cells)}: another file has the same student and item. "
+                "Keep one of the two."
+            )
+        items[key] = replace(cells, persons=persons)
+    return replace(replace(stacked, items={}).take(first_rows(numbers)), items=items)
 
 
 def _lacking(files: Sequence[str], columns: list[dict[str, Cells]], remedy: str) -> list[str]:

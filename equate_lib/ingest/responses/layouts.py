@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from equate_lib.config.choices import Delivery
 from equate_lib.config.schema import ResponseSource, TestConfig
 from equate_lib.errors import InputError, Problems, listing
-from equate_lib.ingest.responses.combining import combine
+from equate_lib.ingest.responses.combining import are_sessions, combine, merge_sessions
 from equate_lib.ingest.responses.long_layout import from_long, long_columns
 from equate_lib.ingest.responses.parts import with_parts_joined
 from equate_lib.ingest.responses.record_checks import refuse_label_rows
@@ -59,6 +59,8 @@ class FormReader:
         items = {key for responses in response_files for key in responses.items}
         students, label = sum(map(len, response_files)), response_files[0].label
         require_size(students, len(items), label, adaptive=self._is_adaptive)
+        if self._is_adaptive and are_sessions(response_files, self.config):
+            return merge_sessions(response_files)
         may_differ = self._has_versions or self.delivery != "fixed"
         return combine(response_files, self.config, versions=may_differ)
 

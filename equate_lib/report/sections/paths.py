@@ -17,6 +17,8 @@ class PathsSection:
     there. Empty unless the config states the routing."""
     precision: pd.DataFrame
     """From route_precision.csv."""
+    is_observed: bool
+    """Whether that rests on the students' paths, and not on the stated routing."""
 
 
 def paths_section(results: Results) -> PathsSection | None:
@@ -34,4 +36,5 @@ def paths_section(results: Results) -> PathsSection | None:
         rows=rows.reset_index(),
         routing=ranges.reset_index(),
         precision=results.rows("route_precision", form=form),
+        is_observed=bool(results.own_calibration(form)),
     )
