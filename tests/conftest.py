@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -23,3 +24,9 @@ def one_blas_thread():
     """As in the workflow's workers. Parallel tests would otherwise fight over the cores."""
     with threadpool_limits(1):
         yield
+
+
+def pytest_collection_finish():
+    """The libraries are loaded by now, and need not be searched for garbage again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)

@@ -27,7 +27,7 @@ from equate_lib.models.catalogue import MODELS
 from equate_lib.models.items import ItemSet
 from equate_lib.models.simulation import draw_item, draw_responses
 from equate_lib.results.provisional import HELD_BACK, provisional_name
-from equate_lib.runner import software
+from equate_lib.runner import software, workers
 from equate_lib.runner.failures import recorded_failures
 from equate_lib.runner.plan import Plan
 from equate_lib.scoring.official import score_forms
@@ -89,7 +89,10 @@ def run_config(config, root, test="t"):
     """Everything but the PDFs, the workbook and the manifest. A refusal is raised as it was met."""
     needs_workflow()
     plan, pages = Plan.of(config, root), [f"{test}/report.html", "summary.html", "status.csv"]
-    if execute(plan, Invocation(2, targets=[f"../{name}" for name in pages], quiet=True)):
+    # A process for each job would take most of the time. The command's tests have them.
+    with patch.object(workers, "_exit_status", workers.attempt):
+        status = execute(plan, Invocation(1, targets=[f"../{x}" for x in pages], quiet=True))
+    if status:
         failure, *_ = recorded_failures(plan.root) or pytest.fail("Snakemake failed")
         if not failure.error:
             pytest.fail(logs(plan.root) + str(failure.problems))

@@ -124,9 +124,15 @@ def _without_working_folder_on_path() -> Iterator[None]:
 
 def _work(order: Order) -> None:
     stopping.end_on_signals()
+    sys.exit(attempt(order, watch_parent=True))
+
+
+def attempt(order: Order, *, watch_parent: bool = False) -> int:
+    """Does the job in this process, and records a failure. Returns the exit status."""
     job, root = order.job, order.plan.root
     try:
-        threading.Thread(target=_stop_with_parent, daemon=True).start()
+        if watch_parent:
+            threading.Thread(target=_stop_with_parent, daemon=True).start()
         (root / order.log).parent.mkdir(parents=True, exist_ok=True)
         with (root / order.log).open("w", encoding="utf-8") as log:
             try:
@@ -141,7 +147,8 @@ def _work(order: Order) -> None:
         problems = list(error.args) if is_users else [_in_words(error, order)]
         kind = type(error).__name__ if is_users else ""
         Failure(job.test, problems, kind, order.is_check).record(root, job)
-        sys.exit(1)
+        return 1
+    return 0
 
 
 def _in_words(error: Exception, order: Order) -> str:

@@ -103,7 +103,7 @@ def _anchor_curves(test: Test, screening: Screening, links: Links, name: str) ->
     theta = round(links.forms[name].population.mean) + np.linspace(-4, 4, 33)
     table = screening.tables["anchors"]
     table = table[(table["form"] == name) & table["item"].isin(anchors.ids)]
-    table = table.assign(notable=table["flagged"] | ~table["used"])
+    table = table.assign(notable=table["flagged"] | ~table["used"], change=table.get("change", 0))
     ranked = table.sort_values(["notable", "change"], ascending=False, kind="stable")
     rows = np.flatnonzero(np.isin(anchors.ids, ranked["item"].head(MOST_CURVES)))
     scores = fit_scores(anchors.new)
