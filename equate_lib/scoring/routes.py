@@ -6,6 +6,7 @@ the path before it, cut down to the scores that lead there, with the next module
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -145,16 +146,19 @@ def _by_table(table: pd.DataFrame) -> Routing:
 def _as_observed(form: Form, sample: Students) -> Routing:
     """The shares that went each way. A raw score that nobody had is routed like the nearest."""
 
-    def routing(path: Path, raw: Array) -> dict[str, Array]:
+    @cache
+    def observed(path: Path) -> tuple[Array, dict[str, Array]]:
         _, so_far, following = _next_steps(form, sample, path)
-        if not len(so_far):
-            return {}
         scores, score = np.unique(so_far.round(6), return_inverse=True)
-        modules, module = np.unique(following, return_inverse=True)
-        counts = np.zeros((len(scores), len(modules)))
-        np.add.at(counts, (score, module), 1)
-        shares = (counts / counts.sum(axis=1, keepdims=True))[_nearest(scores, raw)]
-        return dict(zip(map(str, modules), shares.T, strict=True))
+        students = np.bincount(score)
+        return scores, {
+            str(module): np.bincount(score, following == module) / students
+            for module in sorted(pd.unique(following))
+        }
+
+    def routing(path: Path, raw: Array) -> dict[str, Array]:
+        scores, shares = observed(path)
+        return {module: own[_nearest(scores, raw)] for module, own in shares.items()}
 
     return routing
 
