@@ -19,8 +19,7 @@ def routing(equated: EquatedForm) -> list[Finding]:
         return [equated.not_tested("routing", "The form has too few students")]
     table = routing_table(test, form, equated.linked, stated_standards(test.config))
     astray = int(misrouted(form, sample, table).sum())
-    if 0 < astray < test.config.min_cell:
-        return [equated.finding("routing", doubted=False)]
     percent = 100 * astray / len(sample)
     finding = equated.finding("routing", doubted=percent > test.config.checks.students)
-    return [replace(finding, found=percent)]
+    is_withheld = 0 < astray < test.config.min_cell
+    return [finding if is_withheld else replace(finding, found=percent)]

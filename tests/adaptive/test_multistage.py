@@ -137,3 +137,18 @@ def test_no_small_path_follows_from_the_modules_totals():
     )
     assert most - least >= 10
     assert not hidden.all()
+
+
+def test_misrouted_students_who_are_too_few_to_count_are_still_a_decision(panel, tmp_path):
+    routing = panel[0]["forms"]["y2027"]["routing"]
+    low, high = routing["1"]["raw_cuts"]
+
+    def keep_five_at_the_cut(rows, test_map):
+        at_cut = rows[test_map["item"][test_map["stage"] == 1]].sum(axis=1) == high
+        return pd.concat([rows[~at_cut][:400], rows[at_cut][:5]]), test_map
+
+    higher = routing | {"1": routing["1"] | {"raw_cuts": [low, high + 1]}}
+    equating = edited(panel, tmp_path, keep_five_at_the_cut, routing=higher)[0]
+    (finding,) = (x for x in equating.findings if x.check == "routing")
+    assert finding.outcome == "doubted"
+    assert np.isnan(finding.found)

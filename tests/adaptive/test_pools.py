@@ -224,3 +224,16 @@ def test_any_official_method_may_go_with_recalibration(official):
     settings = {"base": "bank", "forms": forms, "linking": {"official": official}}
     methods = schema.TestConfig.model_validate(settings).linking.methods_to_run()
     assert {official, "stocking_lord"} <= set(methods)
+
+
+def test_a_test_that_is_voided_in_only_one_session_is_refused(tmp_path):
+    settings = write_files(administer(SMALL, 200, np.random.default_rng(4)), tmp_path)
+    rows = pd.read_csv(tmp_path / "online.csv")
+    is_late = rows.groupby("id").cumcount() >= 10
+    rows["void"] = np.where(is_late & (rows["id"] == 7), "Y", "N")
+    rows[~is_late].to_csv(tmp_path / "first.csv", index=False)
+    rows[is_late].to_csv(tmp_path / "second.csv", index=False)
+    settings["forms"]["online"]["responses"] = ["first.csv", "second.csv"]
+    settings["sample"] = {"exclude": [{"column": "void", "values": ["Y"], "scored": False}]}
+    with pytest.raises(InputError, match=r"second\.csv, column void"):
+        Equating.of(settings, tmp_path)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from equate_lib.arrays import Integers
 from equate_lib.config.schema import TestConfig
 from equate_lib.errors import InputError, Problems, listing
+from equate_lib.ingest.responses.long_layout import changing_values
 from equate_lib.ingest.responses.response_file import (
     Cells,
     ResponseFile,
@@ -50,9 +51,14 @@ def are_sessions(response_files: Sequence[ResponseFile], config: TestConfig) -> 
 
 
 def merge_sessions(response_files: Sequence[ResponseFile]) -> ResponseFile:
-    """A student's groups are those of the first file that has the student."""
-    stacked = stack(response_files)
+    """The other columns must agree, or a test that was voided in one file could still be scored."""
+    stacked, problems = stack(response_files), Problems()
     numbers, items = number_ids(stacked.ids), {}
+    first_row, others = first_rows(numbers), [file.others for file in response_files]
+    problems.found += _lacking(stacked.files, others, "Add it under the same name.")
+    problems.raise_any()
+    problems.found += changing_values(stacked, first_row, numbers)
+    problems.raise_any()
     for key, cells in stacked.items.items():
         persons = numbers[cells.persons]
         if (repeated := np.bincount(persons, minlength=1)[persons] > 1).any():
@@ -61,7 +67,7 @@ def merge_sessions(response_files: Sequence[ResponseFile]) -> ResponseFile:
                 "Keep one of the two."
             )
         items[key] = replace(cells, persons=persons)
-    return replace(replace(stacked, items={}).take(first_rows(numbers)), items=items)
+    return replace(replace(stacked, items={}).take(first_row), items=items)
 
 
 def _lacking(files: Sequence[str], columns: list[dict[str, Cells]], remedy: str) -> list[str]:

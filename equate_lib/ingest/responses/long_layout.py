@@ -95,7 +95,7 @@ def from_long(
                 f"{rows.origins[-1] % ROWS_PER_FILE}, and so seems cut off. Copy it again, or add "
                 "the last rows with blanks."
             )
-    problems.found += _changing_values(rows, first_row, person_of_row)
+    problems.found += changing_values(rows, first_row, person_of_row)
     problems.raise_any()
 
     others = {key: id for key, id in spelling.items() if key not in items}
@@ -134,7 +134,7 @@ def _faulty_item_ids(
         )
 
 
-def _changing_values(
+def changing_values(
     rows: ResponseFile, first_row: Integers, person_of_row: Integers
 ) -> Iterator[str]:
     """A student's group or version must be the same in all their rows."""
