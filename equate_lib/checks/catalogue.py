@@ -17,7 +17,7 @@ from equate_lib.results.findings import PASSED, Finding
 Check = Callable[[EquatedForm], list[Finding]]
 
 # A fault that would explain the others comes before them.
-OF_EVERY_FORM: list[Check] = [doubtful_items, parameter_drift, untaken_table]
+OF_EVERY_FORM: list[Check] = [doubtful_items, parameter_drift, untaken_table, routing]
 OF_A_LINK: list[Check] = [
     anchor_agreement,
     too_few_anchors,
@@ -49,8 +49,6 @@ def run_checks(forms: Sequence[EquatedForm]) -> list[Finding]:
             checks += [*OF_A_LINK, post_equating if equated.is_pre_equated else other_method]
         elif equated.form.pre_equated:
             checks.append(link_error)
-        if equated.form.delivery == "multistage":
-            checks.append(routing)
         found = [finding for check in checks for finding in check(equated)]
         if equated.name in equated.test.linked_forms and equated.is_linked_to_itself:
             found = [_without_a_comparison(equated, finding) for finding in found]

@@ -67,8 +67,10 @@ def _hidden_paths(paths: list[list[str]], counts: Integers, fewest: int) -> Mask
     totals = np.array([[module in path for path in paths] for module in modules], float)
     hidden = hidden_cells(counts, fewest)
     while hidden.any() and not hidden.all():
-        # Sums of the totals can give a count, or a module's few students in withheld paths.
-        follows = np.diag(np.linalg.pinv(known := totals[:, hidden]) @ known) > 1 - 1e-9
+        known = totals[:, hidden]  # (module, hidden path)
+        # A count follows from the totals if projecting it onto their span leaves it whole.
+        follows = np.diag(np.linalg.pinv(known) @ known) > 1 - 1e-9
+        # A module's total less its shown paths must not leave a few students either.
         in_module = known @ counts[hidden]
         exposed = totals[(in_module > 0) & (in_module < fewest)].any(axis=0) & ~hidden
         is_small = (counts[hidden] > 0) & (counts[hidden] < fewest)

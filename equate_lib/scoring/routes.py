@@ -127,9 +127,13 @@ def misrouted(form: Form, sample: Students, table: pd.DataFrame) -> Mask:
     astray = np.zeros(len(sample), bool)
     for name, rows in table.dropna(subset="raw").groupby("path"):
         persons, so_far, modules = _next_steps(form, sample, tuple(fold(str(name)).split(THEN)))
-        stated = rows["next"].map(fold).to_numpy()[_nearest(rows["raw"].to_numpy(), so_far)]
-        astray[persons] |= stated != modules
+        astray[persons] |= _stated_next(rows, so_far) != modules
     return astray
+
+
+def _stated_next(rows: pd.DataFrame, raw: Array) -> np.ndarray:
+    """The module that follows each raw score, by one path's rows of the routing table."""
+    return rows["next"].map(fold).to_numpy()[_nearest(rows["raw"].to_numpy(), raw)]
 
 
 def _by_table(table: pd.DataFrame) -> Routing:
@@ -137,8 +141,8 @@ def _by_table(table: pd.DataFrame) -> Routing:
         rows = table[table["path"] == THEN.join(path).upper()]
         if not path:
             return {fold(module): np.full(1, 1 / len(rows)) for module in rows["next"]}
-        following = rows["next"].to_numpy()[_nearest(rows["raw"].to_numpy(), raw)]
-        return {fold(module): 1.0 * (following == module) for module in dict.fromkeys(following)}
+        following = _stated_next(rows, raw)
+        return {module: 1.0 * (following == module) for module in dict.fromkeys(following)}
 
     return routing
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from equate_lib.arrays import Integers
@@ -43,11 +42,12 @@ def are_sessions(response_files: Sequence[ResponseFile], config: TestConfig) -> 
     """Whether an adaptive form's files are parts of the same students' tests."""
     if config.id_column == "none":
         return False
-    ids = [pc.unique(pc.utf8_upper(responses.ids)) for responses in response_files]
-    each_once = all(len(x) == len(file) for x, file in zip(ids, response_files, strict=True))
-    every = pa.chunked_array([x.cast(pa.large_string()) for x in ids])
+    _, own_numbers = _students(response_files)
+    each_once = all(len(np.unique(own)) == len(own) for own in own_numbers)
+    numbers = np.concatenate(own_numbers)
     # Repeated records are a few. Sessions repeat most students.
-    return each_once and len(every) - len(pc.unique(every)) > min(map(len, ids)) / 2
+    repeats = len(numbers) - len(np.unique(numbers))
+    return each_once and repeats > min(map(len, response_files)) / 2
 
 
 def merge_sessions(response_files: Sequence[ResponseFile]) -> ResponseFile:
@@ -70,6 +70,14 @@ def merge_sessions(response_files: Sequence[ResponseFile]) -> ResponseFile:
     return replace(replace(stacked, items={}).take(first_row), items=items)
 
 
+def _students(response_files: Sequence[ResponseFile]) -> tuple[ResponseFile, list[Integers]]:
+    """Each student once, with no columns; and for each file, which student each row is."""
+    everyone = stack([replace(responses, items={}, others={}) for responses in response_files])
+    numbers = number_ids(everyone.ids)
+    ends = np.cumsum([len(responses) for responses in response_files])
+    return everyone.take(first_rows(numbers)), np.split(numbers, ends[:-1])
+
+
 def _lacking(files: Sequence[str], columns: list[dict[str, Cells]], remedy: str) -> list[str]:
     every = {key: cells.name for each in columns for key, cells in each.items()}
     return [
@@ -86,12 +94,8 @@ def _joined(response_files: Sequence[ResponseFile], config: TestConfig) -> Respo
             f"{response_files[0].label} hold different items, so they need an id_column to "
             "be joined by."
         )
-    everyone = stack([replace(responses, items={}, others={}) for responses in response_files])
-    numbers = number_ids(everyone.ids)
-    joined, problems = everyone.take(first_rows(numbers)), Problems()
-    own_numbers = np.split(
-        numbers, np.cumsum([len(responses) for responses in response_files])[:-1]
-    )
+    joined, own_numbers = _students(response_files)
+    problems = Problems()
     _require_matching_ids(joined, own_numbers)
     for file, responses, own in zip(joined.files, response_files, own_numbers, strict=True):
         row = np.full(len(joined), -1)

@@ -3,7 +3,7 @@
 import string
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise
 
 import numpy as np
 
@@ -99,17 +99,18 @@ def _is_distractor(value: str, distractors: int, columns: Sequence[Choices]) -> 
     or takes no heed of ability.
     """
     having = [column for column in columns if value in column.given]
+    chose = [column.chose([value]) for column in having]
     wrong = _count(column.missed() for column in having)
     if wrong < FEWEST_WRONG_ANSWERS:
         return True
-    times_its_share = distractors * _count(column.chose([value]) for column in having) / wrong
+    times_its_share = distractors * _count(chose) / wrong
     # Letters so near the options seldom serve as codes, so a rare one is a weak distractor.
     is_rare = times_its_share < FAIR_SHARE[0] and not value.isalpha()
     if is_rare or times_its_share > FAIR_SHARE[1]:
         return False
     # An adaptive form's columns hold different students, and its file has no items unpresented.
-    having = [x for x in having if x.cells and x.cells.persons is None]
-    chose = [column.chose([value]) for column in having]
+    is_full = [x.cells is not None and x.cells.persons is None for x in having]
+    having, chose = list(compress(having, is_full)), list(compress(chose, is_full))
     neighbours = [
         masks
         for masks, (one, other) in zip(pairwise(chose), pairwise(having), strict=True)
